@@ -1,0 +1,53 @@
+"""Azul as a PettingZoo and Gymnasium environment. Importing this registers `Azul-v0` with both.
+
+The names in `__all__` are the public interface. The subpackages are private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from azul_env.agents.protocol import Agent
+    from azul_env.agents.specs import load_agent
+    from azul_env.encoding.observation import action_mask, observe
+    from azul_env.encoding.sections import observation_sections
+    from azul_env.rules.errors import IllegalMoveError
+    from azul_env.rules.game import Game
+    from azul_env.rules.move import Move
+    from azul_env.rules.playout import playouts
+
+__all__ = [
+    "Agent",
+    "Game",
+    "IllegalMoveError",
+    "Move",
+    "action_mask",
+    "load_agent",
+    "observation_sections",
+    "observe",
+    "playouts",
+]
+
+# Each name is imported on first use, so that `azul --help` does not wait for numba.
+_HOMES = {
+    "Agent": "agents.protocol",
+    "Game": "rules.game",
+    "IllegalMoveError": "rules.errors",
+    "Move": "rules.move",
+    "action_mask": "encoding.observation",
+    "load_agent": "agents.specs",
+    "observation_sections": "encoding.sections",
+    "observe": "encoding.observation",
+    "playouts": "rules.playout",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'azul_env' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"azul_env.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Bots, search and checkpoints. Private: the public names are in `azul_env`."""

@@ -1,0 +1,1 @@
+"""The `azul` command. Private: the public names are in `azul_env`."""

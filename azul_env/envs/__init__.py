@@ -1,0 +1,1 @@
+"""The PettingZoo and Gymnasium environments. Private: the public names are in `azul_env`."""

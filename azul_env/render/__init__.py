@@ -1,0 +1,1 @@
+"""The table as text and as images. Private: the public names are in `azul_env`."""

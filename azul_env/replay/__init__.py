@@ -1,0 +1,1 @@
+"""The replay format. Private: the public names are in `azul_env`."""

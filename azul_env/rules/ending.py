@@ -1,0 +1,78 @@
+"""When the game ends, and who wins."""
+
+import numpy as np
+
+from azul_env.rules.heaps import count_of
+from azul_env.rules.jit import compiled
+from azul_env.rules.machine import wide
+from azul_env.rules.setting import COLOURS, COLUMNS, LINES
+from azul_env.rules.state import BLOCKED, PLAYING, ROUND_LIMIT, ROW, State
+from azul_env.rules.wall import allowed_columns, bonus_points, full_colours, full_rows, row_of
+
+# Five bits name a set of columns, so 32 bits name a family of such sets.
+_SETS_WITHOUT = np.array(
+    [sum(1 << used for used in range(32) if not used >> column & 1) for column in range(COLUMNS)]
+)
+
+
+@compiled
+def reason_to_end(state: State) -> int:
+    """Checked once a round, after the floors are charged."""
+    for player in range(wide(state["players"])):
+        if full_rows(wide(state["wall"][player])):
+            return ROW
+    if _is_blocked(state):
+        return BLOCKED
+    return ROUND_LIMIT if state["round"] >= state["max_rounds"] else PLAYING
+
+
+@compiled
+def _is_blocked(state: State) -> bool:
+    for player in range(wide(state["players"])):
+        for row in range(LINES):
+            if _can_finish(state, player, row):
+                return False
+    return True
+
+
+@compiled
+def _can_finish(state: State, player: int, row: int) -> bool:
+    """Whether each colour that the row lacks has a tile in play and a column of its own."""
+    in_play = wide(state["bag"] + state["lid"])
+    ways = 1  # the sets of columns that the colours so far could fill; at first, the empty set
+    for colour in range(COLOURS):
+        if row_of(state["wall_colours"][player, colour], row):
+            continue
+        if count_of(in_play, colour) == 0:
+            return False
+        columns = allowed_columns(state, player, row, colour)
+        extended = 0
+        for column in range(COLUMNS):
+            if columns >> column & 1:  # adding a column to a set adds `1 << column` to its name
+                extended |= (ways & _SETS_WITHOUT[column]) << (1 << column)
+        ways = extended
+    return ways != 0
+
+
+@compiled
+def add_bonuses(state: State, player: int) -> None:
+    state["score"][player] += bonus_points(wide(state["wall"][player]), full_colours(state, player))
+
+
+@compiled
+def standing(state: State, player: int) -> int:
+    """Orders the players of a finished game: by score, then by full rows."""
+    return wide(state["score"][player]) * (LINES + 1) + full_rows(wide(state["wall"][player]))
+
+
+@compiled
+def winners(state: State) -> int:
+    """The winners of a finished game, as one bit for each seat."""
+    best, seats = -1, 0
+    for player in range(wide(state["players"])):
+        rank = standing(state, player)
+        if rank > best:
+            best, seats = rank, 0
+        if rank == best:
+            seats |= 1 << player
+    return seats

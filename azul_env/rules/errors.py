@@ -1,0 +1,53 @@
+"""The errors that bad input raises, and the checks that every layer shares."""
+
+import difflib
+import operator
+import reprlib
+from collections.abc import Collection, Iterable
+from typing import Any
+
+
+class AzulError(ValueError):
+    """Bad input. The message names the cause, and is all that a command prints."""
+
+
+class IllegalMoveError(AzulError):
+    """A move that the rules do not allow in this position."""
+
+
+def quote(value: object) -> str:
+    """A user's value, safe to put in a message: short, and with control characters escaped."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 60
+    shortener.maxlevel = 2
+    try:
+        return shortener.repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits
+        return "a huge number"
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or all of them if none is near."""
+    known = list(choices)
+    text = word[:100].lower() if isinstance(word, str) else ""
+    if nearest := difflib.get_close_matches(text, known, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from {', '.join(known)}."
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise AzulError(f"Unknown {name} {quote(value)}. {suggest(value, choices)}")
+    return value
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """`value` as an int. NumPy's integers pass; booleans and floats do not."""
+    try:
+        number = None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < low or (high is not None and number > high):
+        limits = f"of {low} or more" if high is None else f"from {low} to {high}"
+        raise AzulError(f"{name} must be a whole number {limits}, not {quote(value)}.")
+    return number

@@ -1,0 +1,227 @@
+"""`Game`: the compiled rules behind a Python object that checks its input."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.rules.chance import DEALS, Stream, checked_seed, open_stream
+from azul_env.rules.dealing import deal
+from azul_env.rules.ending import winners
+from azul_env.rules.errors import AzulError, IllegalMoveError, whole_number
+from azul_env.rules.jit import kernel
+from azul_env.rules.move import Move, actions_by_move, moves_by_action
+from azul_env.rules.position import read_position, write_position
+from azul_env.rules.refusal import refusal
+from azul_env.rules.script import Deal, deal_scripted, read_deals
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
+from azul_env.rules.state import END_REASONS, STATE, States, empty_table, setting_of
+from azul_env.rules.turn import is_legal, list_actions, play_until_deal
+
+_REFUSED, _PLAYED, _DEAL_IS_DUE = range(3)
+
+
+class Game:
+    """One game of Azul, from the first deal to the final score.
+
+    `deals` scripts the coming deals, each a list of factories such as `["BBYR", ...]`.
+    After the last of them, dealing is random.
+    """
+
+    __slots__ = ("_moves", "_script", "_setting", "_states")
+    _moves: tuple[Move, ...]
+    _script: tuple[Deal, ...]
+    _setting: Setting
+    _states: States  # an array of one, which reaches a kernel faster than a lone record does
+
+    def __init__(
+        self,
+        num_players: int = 2,
+        wall: str = "coloured",
+        *,
+        seed: int | None = None,
+        first_player: int = 0,
+        deals: Iterable[Sequence[str]] = (),
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+    ) -> None:
+        setting = Setting.checked(num_players, wall)
+        first_player = whole_number("first_player", first_player, 0, setting.num_players - 1)
+        states = empty_table(setting, checked_max_rounds(max_rounds), first_player)
+        _seed_deals(states, checked_seed(seed))
+        self._hold(states, setting, read_deals(deals, setting))
+        if self._script:
+            self._deal_from_script()
+        else:
+            _deal(states)
+
+    @classmethod
+    def from_dict(
+        cls,
+        position: Mapping[str, Any],
+        *,
+        seed: int | None = None,
+        deals: Iterable[Sequence[str]] = (),
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+    ) -> "Game":
+        """A game that continues from a position. Every key but `players` has a default."""
+        states = read_position(position, checked_max_rounds(max_rounds))
+        _seed_deals(states, checked_seed(seed))
+        setting = setting_of(states[0])
+        return cls.__new__(cls)._hold(states, setting, read_deals(deals, setting))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The position as plain JSON. It tells nothing of future deals."""
+        return write_position(self._states[0])
+
+    def copy(self, *, seed: int | None = None) -> "Game":
+        """An independent game with the same future deals or, given a seed, with others."""
+        states = self._states.repeat(1)  # moves whole records; `copy` goes field by field
+        if seed is not None:
+            _seed_deals(states, checked_seed(seed))
+        script = self._script if seed is None else ()
+        return object.__new__(type(self))._hold(states, self._setting, script)
+
+    def legal_moves(self) -> list[Move]:
+        """The mover's legal moves, in the order of their actions."""
+        actions, moves = np.empty(MAX_ACTIONS, np.int32), self._moves
+        return [moves[action] for action in actions[: _list(self._states, actions)].tolist()]
+
+    def play(self, move: Move | str | SupportsIndex) -> None:
+        """Play a move, a notation or an action. If it raises, nothing has changed."""
+        action = self.to_action(move)
+        before = self._states.repeat(1) if self._script else None
+        outcome = _play(self._states, action, before is None)
+        if outcome == _REFUSED:
+            raise refusal(self._states[0], self._moves[action])
+        if outcome == _DEAL_IS_DUE:
+            try:
+                self._deal_from_script()
+            except AzulError:
+                self._states[:] = before
+                raise
+
+    def to_action(self, move: Move | str | SupportsIndex) -> int:
+        """The action number of a move, whether or not it is legal now."""
+        if not isinstance(move, Move):
+            try:
+                if not isinstance(move, str):
+                    return whole_number("An action", move, 0, len(self._moves) - 1)
+                move = Move.parse(move)
+            except AzulError as error:
+                raise IllegalMoveError(str(error)) from None
+        try:
+            return actions_by_move(self._setting)[move]
+        except KeyError:
+            raise refusal(self._states[0], move) from None
+
+    def to_move(self, action: SupportsIndex) -> Move:
+        """The move that an action stands for, whether or not it is legal now."""
+        return self._moves[self.to_action(action)]
+
+    @property
+    def num_players(self) -> int:
+        return self._setting.num_players
+
+    @property
+    def wall(self) -> str:
+        return self._setting.wall
+
+    @property
+    def max_rounds(self) -> int:
+        return self._states["max_rounds"].item()
+
+    @property
+    def current_player(self) -> int:
+        return self._states["to_move"].item()
+
+    @property
+    def round(self) -> int:
+        """The round being played, from 1."""
+        return self._states["round"].item()
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        return tuple(self._states["score"][0].tolist()[: self.num_players])
+
+    @property
+    def is_over(self) -> bool:
+        return self.end_reason is not None
+
+    @property
+    def end_reason(self) -> str | None:
+        """`"row"`, `"blocked"` or `"round_limit"`; None until the end."""
+        return END_REASONS[self._states["end_reason"].item()]
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The seats that share the win; empty until the end."""
+        seats = _winners(self._states) if self.is_over else 0
+        return tuple(seat for seat in range(self.num_players) if seats >> seat & 1)
+
+    def __repr__(self) -> str:
+        turn = "over" if self.is_over else f"player {self.current_player} to move"
+        return f"<Game: {self._setting}, round {self.round}, {turn}, scores {self.scores}>"
+
+    def __getstate__(self) -> tuple[bytes, tuple[Deal, ...]]:
+        return self._states.tobytes(), self._script
+
+    def __setstate__(self, saved: tuple[bytes, tuple[Deal, ...]]) -> None:
+        states = np.frombuffer(saved[0], STATE).repeat(1)
+        self._hold(states, setting_of(states[0]), saved[1])
+
+    def _hold(self, states: States, setting: Setting, script: tuple[Deal, ...]) -> "Game":
+        self._states, self._setting, self._script = states, setting, script
+        self._moves = moves_by_action(setting)
+        return self
+
+    def _deal_from_script(self) -> None:
+        deal_scripted(self._states[0], self._script[0])
+        self._script = self._script[1:]
+
+
+def checked_max_rounds(max_rounds: object) -> int:
+    return whole_number("max_rounds", max_rounds, 1, MOST_ROUNDS)
+
+
+def states_of(game: Game) -> States:
+    """A game's own state, in an array of one, for kernels."""
+    if not isinstance(game, Game):
+        raise TypeError(f"Expected a Game, not {type(game).__name__}.")
+    return game._states
+
+
+def game_view(states: States) -> Game:
+    """A game whose state is this array of one. They share memory."""
+    return Game.__new__(Game)._hold(states, setting_of(states[0]), ())
+
+
+@kernel
+def _seed_deals(states: States, seed: Stream) -> None:
+    states[0]["deal_stream"] = open_stream(seed, DEALS)
+
+
+@kernel
+def _deal(states: States) -> None:
+    deal(states[0])
+
+
+@kernel
+def _list(states: States, actions: NDArray[np.int32]) -> int:
+    return list_actions(states[0], actions)
+
+
+@kernel
+def _play(states: States, action: int, deal_at_random: bool) -> int:
+    if not is_legal(states[0], action):
+        return _REFUSED
+    if play_until_deal(states[0], action):
+        if not deal_at_random:
+            return _DEAL_IS_DUE
+        deal(states[0])
+    return _PLAYED
+
+
+@kernel
+def _winners(states: States) -> int:
+    return winners(states[0])

@@ -1,0 +1,101 @@
+"""The two decorators of compiled code, and its cache.
+
+Compiled code checks no bounds and allocates nothing: callers validate input and pass buffers.
+It also runs as plain Python, under `NUMBA_DISABLE_JIT=1`.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without the runtime (`_nrt`), passing an array costs no reference counting.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_IMPORT = re.compile(rb"^from (azul_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_ROOT = Path(__file__).parents[2]
+
+
+def compiled(function: F) -> F:
+    """A function for kernels to call. Called from Python, it runs as plain Python."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """Like `compiled`, for a hot function that the optimiser would leave as a call."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def kernel(function: F) -> F:
+    """An entry into compiled code. It is cached on disk, and releases the GIL."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT and not numba.config.BOUNDSCHECK:
+        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
+            dispatcher._cache = _Cache(function)
+    return cast(F, dispatcher)
+
+
+class _Cache(FunctionCache):
+    """numba's cache, keyed on every source that a kernel can reach and not on its file alone.
+
+    numba puts it beside the source or, in a read-only install, in the user's cache folder.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = _sources_hash(Path(inspect.getfile(function)))
+        self._cache_file._source_stamp = stamp
+        # numba writes the index before the code. With the hash in the code's file name,
+        # a process that is killed between the two cannot leave an index to stale code.
+        self._stem = self._impl.filename_base
+        self._current = f"{self._stem}.{stamp}."
+        self._cache_file._data_name_pattern = self._current + "{number:d}.nbc"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a damaged cache, or one that names a class since removed
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):  # such as a full disk; the code still runs
+            super().save_overload(sig, data)
+            for path in Path(self.cache_path).glob(f"{self._stem}.*.nbc"):
+                if not path.name.startswith(self._current):
+                    path.unlink()
+
+
+@functools.cache
+def _sources_hash(path: Path) -> str:
+    """A hash of a module and of all our modules that it imports, directly or not."""
+    reached, waiting = {path}, [path]
+    while waiting:
+        imported = _read(waiting.pop())[1] - reached
+        reached |= imported
+        waiting += imported
+    return hashlib.sha256(b"".join(sorted(_read(each)[0] for each in reached))).hexdigest()[:16]
+
+
+@functools.cache
+def _read(path: Path) -> tuple[bytes, set[Path]]:
+    """A module's hash, and the files of our modules that it imports."""
+    source = path.read_bytes()
+    imported = set()
+    for module, names in _IMPORT.findall(source):
+        target = _ROOT.joinpath(*module.decode().split("."))
+        if target.is_dir():
+            imported |= {target / f"{name}.py" for name in re.findall(r"\w+", names.decode())}
+        else:
+            imported.add(target.with_suffix(".py"))
+    return hashlib.sha256(source).digest(), {each for each in imported if each.is_file()}

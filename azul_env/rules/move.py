@@ -1,0 +1,87 @@
+"""Moves, their notation and their action numbers."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+from azul_env.rules.errors import AzulError, quote, whole_number
+from azul_env.rules.setting import (
+    COLOUR_LETTERS,
+    COLOURS,
+    COLUMNS,
+    DESTINATIONS,
+    FLOOR,
+    MAX_SOURCES,
+    Setting,
+)
+
+_SOURCES, _LINES = "C123456789", "12345F"
+_NOTATION = re.compile(f"([{_SOURCES}])([{COLOUR_LETTERS}])([{_LINES}])|@([1-5])")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Move:
+    """A draft, such as `3R2`, or a choice of column on the grey wall, such as `@4`.
+
+    Source 0 is the centre and 1 to 9 are the factories. Colours, lines and columns count
+    from 0, and line 5 is the floor. The fields that do not apply are None.
+    """
+
+    source: int | None = None
+    colour: int | None = None
+    line: int | None = None
+    column: int | None = None
+
+    def __post_init__(self) -> None:
+        limits = {"source": MAX_SOURCES - 1, "colour": COLOURS - 1, "line": FLOOR}
+        if self.column is not None:
+            if any(getattr(self, name) is not None for name in limits):
+                raise AzulError("A move has a source, a colour and a line, or a column alone.")
+            limits = {"column": COLUMNS - 1}
+        for name, high in limits.items():
+            value = whole_number(f"A move's {name}", getattr(self, name), 0, high)
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def parse(cls, notation: str) -> "Move":
+        """Read a move. Letter case and spaces do not matter."""
+        text = "".join(notation.split()).upper() if isinstance(notation, str) else ""
+        if not _NOTATION.fullmatch(text):
+            raise AzulError(
+                f"{quote(notation)} is not a move. Write a source (C or 1-9), a colour "
+                "(B, Y, R, K or W) and a line (1-5 or F), as in 3R2, or a column, as in @4."
+            )
+        return _read(text)
+
+    def __str__(self) -> str:
+        if self.column is not None:
+            return f"@{self.column + 1}"
+        assert self.source is not None and self.colour is not None and self.line is not None
+        return _SOURCES[self.source] + COLOUR_LETTERS[self.colour] + _LINES[self.line]
+
+    def __repr__(self) -> str:
+        return f"Move.parse('{self}')"
+
+
+@functools.cache
+def _read(text: str) -> Move:
+    if text[0] == "@":
+        return Move(column=int(text[1]) - 1)
+    return Move(_SOURCES.index(text[0]), COLOUR_LETTERS.index(text[1]), _LINES.index(text[2]))
+
+
+@functools.cache
+def moves_by_action(setting: Setting) -> tuple[Move, ...]:
+    drafts = [
+        Move(source, colour, line)
+        for source in range(setting.factories + 1)
+        for colour in range(COLOURS)
+        for line in range(DESTINATIONS)
+    ]
+    columns = [Move(column=column) for column in range(COLUMNS) if setting.grey]
+    return (*drafts, *columns)
+
+
+@functools.cache
+def actions_by_move(setting: Setting) -> dict[Move, int]:
+    return {move: action for action, move in enumerate(moves_by_action(setting))}

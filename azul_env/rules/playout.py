@@ -1,0 +1,54 @@
+"""Random play."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.rules.chance import PLAYOUTS, Stream, checked_seed, draw_below, open_stream, scramble
+from azul_env.rules.errors import whole_number
+from azul_env.rules.game import Game, states_of
+from azul_env.rules.jit import compiled, kernel
+from azul_env.rules.machine import count_bits, local_copy, lowest_bit, wide
+from azul_env.rules.setting import DRAFTS_PER_SOURCE
+from azul_env.rules.state import State, States, is_over, num_sources
+from azul_env.rules.turn import legal_block, play
+
+
+def playouts(game: Game, n: int, *, seed: int | None = None) -> NDArray[np.int64]:
+    """The final scores, shape (n, players), of `n` random games from here on redrawn deals."""
+    scores = np.empty((whole_number("n", n, 0), game.num_players), np.int64)
+    play_out(states_of(game), checked_seed(seed), scores)
+    return scores
+
+
+@kernel
+def play_out(states: States, seed: Stream, scores: NDArray[np.int64]) -> int:
+    """Fill each row of `scores` from a game of its own. Returns the number of moves played."""
+    stream, moves = open_stream(seed, PLAYOUTS), 0
+    for row in range(len(scores)):
+        state = local_copy(states[0])
+        state["deal_stream"] = scramble(stream)
+        while not is_over(state):
+            stream, action = random_action(state, stream)
+            play(state, action)
+            moves += 1
+        for player in range(wide(state["players"])):
+            scores[row, player] = state["score"][player]
+    return moves
+
+
+@compiled
+def random_action(state: State, stream: Stream) -> tuple[Stream, int]:
+    """One of the legal actions, each as likely as any other."""
+    total = 0
+    for block in range(num_sources(state) + 1):
+        total += count_bits(legal_block(state, block))
+    stream, place = draw_below(stream, total)
+
+    block, legal = 0, legal_block(state, wide(0))
+    while place >= count_bits(legal):
+        place -= count_bits(legal)
+        block += 1
+        legal = legal_block(state, block)
+    for _ in range(place):
+        legal &= legal - 1
+    return stream, block * DRAFTS_PER_SOURCE + lowest_bit(legal)

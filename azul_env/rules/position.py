@@ -1,0 +1,194 @@
+"""Positions: a state's public part as plain JSON."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from azul_env.rules.board import add_to_floor, add_to_line, add_to_wall, take_marker
+from azul_env.rules.errors import AzulError, one_of, quote, suggest, whole_number
+from azul_env.rules.heaps import ALL_TILES, count_of, heap_of, letters_of, size_of
+from azul_env.rules.script import read_factories
+from azul_env.rules.setting import (
+    CENTRE,
+    COLOUR_LETTERS,
+    COLOUR_NAMES,
+    COLOURS,
+    COLUMNS,
+    FLOOR_SLOTS,
+    LINES,
+    MOST_POINTS,
+    MOST_ROUNDS,
+    Setting,
+)
+from azul_env.rules.state import END_REASONS, NOBODY, State, States, empty_table, setting_of
+from azul_env.rules.tiles import check_supply, read_heap, read_list
+from azul_env.rules.tiling import NO_LINE, line_to_place
+from azul_env.rules.wall import allowed_columns, cell, row_of
+
+VERSION = 1
+_DEFAULTS: dict[str, Any] = {
+    "version": VERSION,
+    "wall": "coloured",
+    "round": 1,
+    "to_move": 0,
+    "starter": 0,
+    "marker": None,
+    "end_reason": None,
+    "factories": None,
+    "centre": "",
+    "lid": "",
+    "players": None,
+}
+_PLAYER_DEFAULTS = {"score": 0, "lines": [""] * LINES, "wall": ["." * COLUMNS] * LINES, "floor": ""}
+
+
+def write_position(state: State) -> dict[str, Any]:
+    setting = setting_of(state)
+    return {
+        "version": VERSION,
+        "wall": setting.wall,
+        "round": int(state["round"]),
+        "to_move": int(state["to_move"]),
+        "starter": int(state["starter"]),
+        "marker": None if state["marker"] == NOBODY else int(state["marker"]),
+        "end_reason": END_REASONS[state["end_reason"]],
+        "factories": write_factories(state),
+        "centre": letters_of(state["sources"][CENTRE]),
+        "lid": letters_of(state["lid"]),
+        "players": [_write_player(state, player) for player in range(setting.num_players)],
+    }
+
+
+def write_factories(state: State) -> list[str]:
+    return [letters_of(heap) for heap in state["sources"][1 : setting_of(state).factories + 1]]
+
+
+def _write_player(state: State, player: int) -> dict[str, Any]:
+    wall = [["."] * COLUMNS for _ in range(LINES)]
+    for letter, cells in zip(COLOUR_LETTERS, state["wall_colours"][player].tolist(), strict=True):
+        for place in range(cells.bit_length()):
+            if cells >> place & 1:
+                wall[place // COLUMNS][place % COLUMNS] = letter
+    lines = zip(state["line_colour"][player], state["line_count"][player].tolist(), strict=True)
+    return {
+        "score": int(state["score"][player]),
+        "lines": [COLOUR_LETTERS[colour] * count for colour, count in lines],
+        "wall": ["".join(row) for row in wall],
+        "floor": letters_of(state["floor"][player]),
+    }
+
+
+def read_position(position: object, max_rounds: int) -> States:
+    """A state, in an array of one, from a position that breaks no rule."""
+    if isinstance(position, Mapping):  # a later version may have other keys
+        _check_version(position.get("version", VERSION))
+    fields = _with_defaults("The position", position, _DEFAULTS)
+    boards = fields["players"]
+    if not isinstance(boards, list | tuple):
+        raise AzulError("The position needs 'players', a list with an object for each player.")
+    setting = Setting.checked(len(boards), fields["wall"])
+
+    states = empty_table(setting, max_rounds)
+    state, last_seat = states[0], setting.num_players - 1
+    state["round"] = whole_number("round", fields["round"], 1, MOST_ROUNDS)
+    state["to_move"] = whole_number("to_move", fields["to_move"], 0, last_seat)
+    state["starter"] = whole_number("starter", fields["starter"], 0, last_seat)
+    if fields["end_reason"] is not None:
+        reason = one_of("end_reason", fields["end_reason"], [each for each in END_REASONS if each])
+        state["end_reason"] = END_REASONS.index(reason)
+
+    if fields["factories"] is not None:
+        factories = read_factories("factories", fields["factories"], setting)
+        state["sources"][1 : setting.factories + 1] = factories
+    state["sources"][CENTRE] = read_heap("centre", fields["centre"])
+    state["lid"] = read_heap("lid", fields["lid"])
+    heaps = [*state["sources"].tolist(), int(state["lid"])]
+    for player, board in enumerate(boards):
+        heaps += _read_player(state, player, board)
+    if fields["marker"] is not None:
+        take_marker(state, whole_number("marker", fields["marker"], 0, last_seat))
+
+    counts = [sum(count_of(heap, colour) for heap in heaps) for colour in range(COLOURS)]
+    check_supply("The position", counts)
+    state["bag"] = ALL_TILES - sum(heaps)
+    state["on_table"] = size_of(state["sources"].sum())
+    _check_somebody_moves(state)
+    return states
+
+
+def _check_version(version: object) -> None:
+    if whole_number("version", version, 1) > VERSION:
+        raise AzulError(
+            f"The position has version {quote(version)}, but this azul-env reads up to "
+            f"version {VERSION}. Upgrade azul-env."
+        )
+
+
+def _with_defaults(name: str, given: object, defaults: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise AzulError(f"{name} must be an object with keys, not {quote(given)}.")
+    for key in given:
+        if key not in defaults:
+            raise AzulError(f"{name} has an unknown key {quote(key)}. {suggest(key, defaults)}")
+    return {**defaults, **given}
+
+
+def _read_player(state: State, player: int, board: object) -> list[int]:
+    """Fill in one board, and return the heaps of tiles on it."""
+    name = f"Player {player}"
+    fields = _with_defaults(name, board, _PLAYER_DEFAULTS)
+    state["score"][player] = whole_number(f"{name}'s score", fields["score"], 0, MOST_POINTS)
+    floor = read_heap(f"{name}'s floor", fields["floor"], FLOOR_SLOTS)
+    for colour in range(COLOURS):
+        add_to_floor(state, player, colour, count_of(floor, colour))
+    rows = read_list(f"{name}'s wall", fields["wall"], LINES)
+    lines = read_list(f"{name}'s lines", fields["lines"], LINES)
+    return [
+        floor,
+        *(_read_wall_row(state, player, row, letters) for row, letters in enumerate(rows)),
+        *(_read_line(state, player, line, letters) for line, letters in enumerate(lines)),
+    ]
+
+
+def _read_wall_row(state: State, player: int, row: int, letters: object) -> int:
+    name = f"Player {player}'s wall row {row + 1}"
+    if not isinstance(letters, str) or len(letters) != COLUMNS:
+        raise AzulError(f"{name} must be {COLUMNS} letters or dots, not {quote(letters)}.")
+    tiles = read_heap(name, letters.replace(".", ""))
+    for column, letter in enumerate(letters.upper()):
+        if letter == ".":
+            continue
+        colour = COLOUR_LETTERS.index(letter)
+        problem = f"{name} has {COLOUR_NAMES[colour]}"
+        if count_of(tiles, colour) > 1:
+            raise AzulError(f"{problem} twice.")
+        if not allowed_columns(state, player, row, colour) & cell(0, column):
+            why = "already has it" if state["grey"] else "is another colour's"
+            raise AzulError(f"{problem} in column {column + 1}, which {why}.")
+        add_to_wall(state, player, row, column, colour)
+    return tiles
+
+
+def _read_line(state: State, player: int, line: int, letters: object) -> int:
+    name = f"Player {player}'s line {line + 1}"
+    tiles = read_heap(name, letters, line + 1)
+    if tiles:
+        colour = COLOUR_LETTERS.index(letters_of(tiles)[0])
+        if tiles != heap_of(colour, size_of(tiles)):
+            raise AzulError(f"{name} mixes colours: {letters_of(tiles)}.")
+        if row_of(state["wall_colours"][player, colour], line):
+            raise AzulError(f"{name} holds {COLOUR_NAMES[colour]}, which its wall row already has.")
+        add_to_line(state, player, line, colour, size_of(tiles))
+    return tiles
+
+
+def _check_somebody_moves(state: State) -> None:
+    if state["end_reason"]:
+        if state["on_table"]:
+            raise AzulError("The position has an end_reason, but tiles are still on the table.")
+    elif not state["on_table"] and not (
+        state["grey"] and line_to_place(state, int(state["to_move"])) != NO_LINE
+    ):
+        raise AzulError(
+            "The position has no tiles on the table. That is valid only in a finished game, "
+            "or on the grey wall when to_move has a line to place."
+        )

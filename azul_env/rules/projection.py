@@ -1,0 +1,69 @@
+"""The projection: a board as it would stand if the round were scored now."""
+
+from azul_env.rules.board import floor_cost
+from azul_env.rules.heaps import count_of, heap_of
+from azul_env.rules.jit import compiled, inlined
+from azul_env.rules.machine import count_bits, lowest_bit, wide
+from azul_env.rules.setting import COLUMNS, LINES
+from azul_env.rules.state import State, is_over
+from azul_env.rules.tiling import NO_LINE
+from azul_env.rules.wall import (
+    allowed_columns,
+    bonus_points,
+    cell,
+    full_colours,
+    printed_column,
+    tile_points,
+)
+
+
+@compiled
+def project(state: State, player: int) -> tuple[int, int]:
+    """The projected wall and score."""
+    if is_over(state):
+        return wide(state["wall"][player]), wide(state["score"][player])
+    wall, points, slots = project_lines(state, player, NO_LINE, 0)
+    return wall, wide(state["score"][player]) + points - floor_cost(slots)
+
+
+@compiled
+def project_lines(
+    state: State, player: int, extra_line: int, extra_colour: int
+) -> tuple[int, int, int]:
+    """Tile the full lines, as if `extra_line` too were full of `extra_colour`.
+
+    Returns the wall, the points of its new tiles plus all its bonuses, and the floor slots in use.
+    """
+    wall, points, slots = wide(state["wall"][player]), 0, wide(state["floor_slots"][player])
+    colours_complete = full_colours(state, player)
+    placed = 0  # the columns that each colour has just gone to, six bits to a colour
+    lines = wide(state["full_lines"][player]) | (0 if extra_line == NO_LINE else 1 << extra_line)
+    while lines:
+        line = lowest_bit(lines)
+        lines &= lines - 1
+        colour = extra_colour if line == extra_line else wide(state["line_colour"][player, line])
+        if state["grey"]:
+            columns = allowed_columns(state, player, line, colour) & ~count_of(placed, colour)
+            if columns == 0:
+                slots += line + 1
+                continue
+            column = best_column(wall, line, columns)
+        else:
+            column = printed_column(line, colour)
+        points += tile_points(wall, line, column)
+        wall |= cell(line, column)
+        placed |= heap_of(colour, 1 << column)
+        before = count_bits(state["wall_colours"][player, colour])
+        colours_complete += before + count_bits(count_of(placed, colour)) == LINES
+    return wall, points + bonus_points(wall, colours_complete), slots
+
+
+@inlined
+def best_column(wall: int, row: int, columns: int) -> int:
+    """Of some columns, the one where a tile scores most; the lowest on a tie."""
+    best, most = 0, 0
+    for column in range(COLUMNS):
+        points = tile_points(wall, row, column) * (columns >> column & 1)
+        if points > most:
+            best, most = column, points
+    return best

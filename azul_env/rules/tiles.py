@@ -1,0 +1,30 @@
+"""Reading tiles that a user has written as letters."""
+
+from azul_env.rules.errors import AzulError, quote
+from azul_env.rules.heaps import heap_of
+from azul_env.rules.setting import COLOUR_LETTERS, COLOUR_NAMES, TILES_PER_COLOUR
+
+
+def read_heap(name: str, letters: object, most: int = 100) -> int:
+    """The heap that `letters` spell, in any order and letter case."""
+    if not isinstance(letters, str) or not set(letters) <= set(COLOUR_LETTERS + "byrkw"):
+        raise AzulError(f"{name} must be letters from {COLOUR_LETTERS}, not {quote(letters)}.")
+    if len(letters) > most:
+        raise AzulError(f"{name} has {len(letters)} tiles, but holds at most {most}.")
+    counts = [letters.upper().count(letter) for letter in COLOUR_LETTERS]
+    check_supply(name, counts)
+    return sum(heap_of(colour, count) for colour, count in enumerate(counts))
+
+
+def check_supply(name: str, counts: list[int]) -> None:
+    for colour, count in zip(COLOUR_NAMES, counts, strict=True):
+        if count > TILES_PER_COLOUR:
+            raise AzulError(
+                f"{name} has {count} {colour} tiles, but the game has only {TILES_PER_COLOUR}."
+            )
+
+
+def read_list(name: str, items: object, length: int) -> list[object]:
+    if not isinstance(items, list | tuple) or len(items) != length:
+        raise AzulError(f"{name} must be a list of {length} strings, not {quote(items)}.")
+    return list(items)

@@ -1,0 +1,104 @@
+"""The wall's geometry and scoring. A set of cells is an integer: bit `row * 5 + column`."""
+
+import numpy as np
+
+from azul_env.rules.jit import compiled, inlined
+from azul_env.rules.machine import count_bits, wide
+from azul_env.rules.setting import (
+    COLOUR_BONUS,
+    COLOURS,
+    COLUMN_BONUS,
+    COLUMNS,
+    LINES,
+    ROW_BONUS,
+)
+from azul_env.rules.state import State
+
+FIRST_ROW = 0b11111
+FIRST_COLUMN = sum(1 << row * COLUMNS for row in range(LINES))
+
+
+def _run_length(tiles: int, place: int) -> int:
+    """The length of the run through a new tile at `place`, in a row or column of five bits."""
+    low = high = place
+    while low > 0 and tiles >> low - 1 & 1:
+        low -= 1
+    while tiles >> high + 1 & 1:
+        high += 1
+    return high - low + 1
+
+
+RUN_LENGTH = np.array(
+    [[_run_length(tiles, place) for place in range(5)] for tiles in range(32)], np.uint8
+)
+
+
+@compiled
+def cell(row: int, column: int) -> int:
+    return 1 << row * COLUMNS + column
+
+
+@compiled
+def printed_column(row: int, colour: int) -> int:
+    """Where the coloured wall wants a colour."""
+    return row + colour - (COLUMNS if row + colour >= COLUMNS else 0)
+
+
+@compiled
+def row_of(cells: int, row: int) -> int:
+    """One row as five bits, one for each column."""
+    return wide(cells) >> row * COLUMNS & FIRST_ROW
+
+
+@compiled
+def column_of(cells: int, column: int) -> int:
+    """One column as five bits. The product moves bit `5 * row` to `16 + row`, without carries."""
+    return (wide(cells) >> column & FIRST_COLUMN) * 0x11111 >> 16 & FIRST_ROW
+
+
+@compiled
+def columns_used(cells: int) -> int:
+    """The columns that hold any of these cells: the five rows, laid over each other."""
+    return (cells | cells >> 5 | cells >> 10 | cells >> 15 | cells >> 20) & FIRST_ROW
+
+
+@inlined
+def tile_points(wall: int, row: int, column: int) -> int:
+    """What a tile scores as it is placed."""
+    across = wide(RUN_LENGTH[row_of(wall, row), column])
+    down = wide(RUN_LENGTH[column_of(wall, column), row])
+    return across + down if across > 1 and down > 1 else max(across, down)
+
+
+@compiled
+def full_rows(wall: int) -> int:
+    """Shifting lays a row's cells over its first, which stays set only if all five are."""
+    return count_bits(wall & wall >> 1 & wall >> 2 & wall >> 3 & wall >> 4 & FIRST_COLUMN)
+
+
+@compiled
+def full_columns(wall: int) -> int:
+    return count_bits(wall & wall >> 5 & wall >> 10 & wall >> 15 & wall >> 20 & FIRST_ROW)
+
+
+@compiled
+def full_colours(state: State, player: int) -> int:
+    full = 0
+    for colour in range(COLOURS):
+        full += count_bits(state["wall_colours"][player, colour]) == LINES
+    return full
+
+
+@compiled
+def bonus_points(wall: int, colours: int) -> int:
+    """The bonuses for a wall on which `colours` colours are complete."""
+    return ROW_BONUS * full_rows(wall) + COLUMN_BONUS * full_columns(wall) + COLOUR_BONUS * colours
+
+
+@inlined
+def allowed_columns(state: State, player: int, row: int, colour: int) -> int:
+    """Where a colour that the row lacks may go, as five bits."""
+    if not state["grey"]:
+        return 1 << printed_column(row, colour)
+    same_colour = columns_used(wide(state["wall_colours"][player, colour]))
+    return FIRST_ROW & ~row_of(state["wall"][player], row) & ~same_colour
