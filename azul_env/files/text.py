@@ -1,0 +1,16 @@
+"""Text from users, made safe to show."""
+
+import unicodedata
+
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp"}  # Unicode categories
+
+
+def printable(text: object) -> str:
+    """One line that cannot steer a terminal: control characters are spelt out, as in `\\x1b`.
+
+    Brackets stay as they are, so give rich the result as a `Text`, never as markup.
+    """
+    return "".join(
+        ascii(character)[1:-1] if unicodedata.category(character) in _UNPRINTABLE else character
+        for character in str(text)
+    )
