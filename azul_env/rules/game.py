@@ -1,7 +1,8 @@
 """`Game`: the compiled rules behind a Python object that checks its input."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from azul_env.rules.position import read_position, write_position
 from azul_env.rules.refusal import refusal
 from azul_env.rules.script import Deal, deal_scripted, read_deals
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
-from azul_env.rules.state import END_REASONS, STATE, States, empty_table, setting_of
+from azul_env.rules.state import END_REASONS, PLAYING, STATE, States, empty_table, setting_of
 from azul_env.rules.turn import is_legal, list_actions, play_until_deal
 
 _REFUSED, _PLAYED, _DEAL_IS_DUE = range(3)
@@ -29,8 +30,8 @@ class Game:
     After the last of them, dealing is random.
     """
 
-    __slots__ = ("_moves", "_script", "_setting", "_states")
-    _moves: tuple[Move, ...]
+    __slots__ = ("_numbering", "_script", "_setting", "_states")
+    _numbering: "_Numbering"
     _script: tuple[Deal, ...]
     _setting: Setting
     _states: States  # an array of one, which reaches a kernel faster than a lone record does
@@ -76,29 +77,31 @@ class Game:
 
     def copy(self, *, seed: int | None = None) -> "Game":
         """An independent game with the same future deals or, given a seed, with others."""
-        states = self._states.repeat(1)  # moves whole records; `copy` goes field by field
+        game = object.__new__(type(self))
+        game._states, game._script = _from_bytes(self._states.tobytes()), self._script
+        game._setting, game._numbering = self._setting, self._numbering
         if seed is not None:
-            _seed_deals(states, checked_seed(seed))
-        script = self._script if seed is None else ()
-        return object.__new__(type(self))._hold(states, self._setting, script)
+            _seed_deals(game._states, checked_seed(seed))
+            game._script = ()
+        return game
 
     def legal_moves(self) -> list[Move]:
         """The mover's legal moves, in the order of their actions."""
-        actions, moves = np.empty(MAX_ACTIONS, np.int32), self._moves
-        return [moves[action] for action in actions[: _list(self._states, actions)].tolist()]
+        actions = np.empty(MAX_ACTIONS, np.intp)
+        return self._numbering.moves[actions[: _list(self._states, actions)]].tolist()
 
     def play(self, move: Move | str | SupportsIndex) -> None:
         """Play a move, a notation or an action. If it raises, nothing has changed."""
         action = self.to_action(move)
-        before = self._states.repeat(1) if self._script else None
+        before = self._states.tobytes() if self._script else None
         outcome = _play(self._states, action, before is None)
         if outcome == _REFUSED:
-            raise refusal(self._states[0], self._moves[action])
-        if outcome == _DEAL_IS_DUE:
+            raise refusal(self._states[0], self._numbering.moves[action])
+        if before is not None and outcome == _DEAL_IS_DUE:
             try:
                 self._deal_from_script()
             except AzulError:
-                self._states[:] = before
+                self._states[:] = _from_bytes(before)
                 raise
 
     def to_action(self, move: Move | str | SupportsIndex) -> int:
@@ -106,18 +109,18 @@ class Game:
         if not isinstance(move, Move):
             try:
                 if not isinstance(move, str):
-                    return whole_number("An action", move, 0, len(self._moves) - 1)
+                    return whole_number("An action", move, 0, len(self._numbering.moves) - 1)
                 move = Move.parse(move)
             except AzulError as error:
                 raise IllegalMoveError(str(error)) from None
         try:
-            return actions_by_move(self._setting)[move]
+            return self._numbering.actions[move]
         except KeyError:
             raise refusal(self._states[0], move) from None
 
     def to_move(self, action: SupportsIndex) -> Move:
         """The move that an action stands for, whether or not it is legal now."""
-        return self._moves[self.to_action(action)]
+        return self._numbering.moves[self.to_action(action)]
 
     @property
     def num_players(self) -> int:
@@ -146,7 +149,7 @@ class Game:
 
     @property
     def is_over(self) -> bool:
-        return self.end_reason is not None
+        return self._states["end_reason"].item() != PLAYING
 
     @property
     def end_reason(self) -> str | None:
@@ -167,17 +170,32 @@ class Game:
         return self._states.tobytes(), self._script
 
     def __setstate__(self, saved: tuple[bytes, tuple[Deal, ...]]) -> None:
-        states = np.frombuffer(saved[0], STATE).repeat(1)
+        states = _from_bytes(saved[0])
         self._hold(states, setting_of(states[0]), saved[1])
 
     def _hold(self, states: States, setting: Setting, script: tuple[Deal, ...]) -> "Game":
         self._states, self._setting, self._script = states, setting, script
-        self._moves = moves_by_action(setting)
+        self._numbering = _numbering(setting)
         return self
 
     def _deal_from_script(self) -> None:
         deal_scripted(self._states[0], self._script[0])
         self._script = self._script[1:]
+
+
+class _Numbering(NamedTuple):
+    moves: NDArray[np.object_]  # by action; in an array, one index picks out all the legal ones
+    actions: dict[Move, int]
+
+
+@functools.cache
+def _numbering(setting: Setting) -> _Numbering:
+    return _Numbering(np.array(moves_by_action(setting)), actions_by_move(setting))
+
+
+def _from_bytes(raw: bytes) -> States:
+    """Copying through bytes takes a tenth of the time that NumPy takes to copy a record."""
+    return np.frombuffer(bytearray(raw), STATE)
 
 
 def checked_max_rounds(max_rounds: object) -> int:
@@ -207,7 +225,7 @@ def _deal(states: States) -> None:
 
 
 @kernel
-def _list(states: States, actions: NDArray[np.int32]) -> int:
+def _list(states: States, actions: NDArray[Any]) -> int:
     return list_actions(states[0], actions)
 
 

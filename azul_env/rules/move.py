@@ -56,7 +56,9 @@ class Move:
     def __str__(self) -> str:
         if self.column is not None:
             return f"@{self.column + 1}"
-        assert self.source is not None and self.colour is not None and self.line is not None
+        assert self.source is not None
+        assert self.colour is not None
+        assert self.line is not None
         return _SOURCES[self.source] + COLOUR_LETTERS[self.colour] + _LINES[self.line]
 
     def __repr__(self) -> str:

@@ -16,7 +16,9 @@ def refusal(state: State, move: Move) -> IllegalMoveError:
     elif move.column is not None:
         reason = _against_column(state, move.column)
     else:
-        assert move.source is not None and move.colour is not None and move.line is not None
+        assert move.source is not None
+        assert move.colour is not None
+        assert move.line is not None
         reason = _against_draft(state, move.source, move.colour, move.line)
     return IllegalMoveError(f"{move} is not allowed: {reason}.")
 
