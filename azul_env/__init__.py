@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from azul_env.agents.specs import load_agent
     from azul_env.encoding.observation import action_mask, observe
     from azul_env.encoding.sections import observation_sections
+    from azul_env.envs.recorder import RecordReplays
+    from azul_env.replay.reading import read_replays
     from azul_env.rules.errors import IllegalMoveError
     from azul_env.rules.game import Game
     from azul_env.rules.move import Move
@@ -21,11 +23,13 @@ __all__ = [
     "Game",
     "IllegalMoveError",
     "Move",
+    "RecordReplays",
     "action_mask",
     "load_agent",
     "observation_sections",
     "observe",
     "playouts",
+    "read_replays",
 ]
 
 # Each name is imported on first use, so that `azul --help` does not wait for numba.
@@ -34,11 +38,13 @@ _HOMES = {
     "Game": "rules.game",
     "IllegalMoveError": "rules.errors",
     "Move": "rules.move",
+    "RecordReplays": "envs.recorder",
     "action_mask": "encoding.observation",
     "load_agent": "agents.specs",
     "observation_sections": "encoding.sections",
     "observe": "encoding.observation",
     "playouts": "rules.playout",
+    "read_replays": "replay.reading",
 }
 
 

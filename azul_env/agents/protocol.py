@@ -1,0 +1,92 @@
+"""What an agent is: to users, and to the code that plays many games at once."""
+
+import abc
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.rules.chance import BOTS, Stream, checked_seed, open_stream
+from azul_env.rules.errors import AzulError
+from azul_env.rules.game import Game, states_of
+from azul_env.rules.jit import compiled, kernel
+from azul_env.rules.move import Move
+from azul_env.rules.setting import MAX_PLAYERS, Setting
+from azul_env.rules.state import States
+
+Rows = NDArray[np.int64]  # indices into an array of states
+Streams = NDArray[np.uint64]  # (games, MAX_PLAYERS): each seat's own random numbers
+Actions = NDArray[np.int64]  # one for each game
+
+_FIRST_ROW = np.zeros(1, np.int64)
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Anything with `act`. It may also have `analyse(game) -> dict[Move, float]`."""
+
+    def act(self, game: Game) -> Move:
+        """A legal move for the mover. The game is left unchanged."""
+        ...
+
+
+class AgentError(AzulError):
+    """An agent raised an error or chose an illegal move, in the game at `row`."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+class BatchAgent(abc.ABC):
+    """An agent that moves in many games with one call."""
+
+    name: str
+    slow = False  # takes milliseconds a move, so that small batches lose nothing
+    compiled = False  # `choose` is a kernel that several threads may run at once
+    analysis: str | None = None  # what `analyse` gives: "probability" or "points"
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._streams = np.empty((1, MAX_PLAYERS), np.uint64)
+        _open(checked_seed(seed), self._streams)
+
+    @abc.abstractmethod
+    def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
+        """Set `actions[row]` for each of `rows`, drawing on `streams[row, mover]`.
+
+        The games are unfinished, of a setting that passed `check`, and are left unchanged.
+        """
+
+    def check(self, setting: Setting) -> None:  # noqa: B027  (most agents play anything)
+        """Refuse a setting that this agent cannot play."""
+
+    def weights_hash(self, setting: Setting) -> str | None:
+        """Names the weights that play this setting, if there are any."""
+        return None
+
+    def act(self, game: Game) -> Move:
+        actions = np.empty(1, np.int64)
+        self.choose(self._playable(game), _FIRST_ROW, self._streams, actions)
+        return game.to_move(actions[0])
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name!r}>"
+
+    def _playable(self, game: Game) -> States:
+        states = states_of(game)
+        if game.is_over:
+            raise AzulError("The game is over, so there is no move to choose.")
+        self.check(Setting(game.num_players, game.wall))
+        return states
+
+
+@compiled
+def open_streams(seed: Stream, streams: NDArray[np.uint64]) -> None:
+    """One game's row of `Streams`."""
+    for seat in range(MAX_PLAYERS):
+        streams[seat] = open_stream(seed, BOTS + seat)
+
+
+@kernel
+def _open(seed: Stream, streams: Streams) -> None:
+    open_streams(seed, streams[0])

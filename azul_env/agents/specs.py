@@ -1,0 +1,116 @@
+"""From a spec, such as `search:ms=100`, to an agent."""
+
+import importlib
+import math
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from azul_env.agents.protocol import Agent, BatchAgent
+from azul_env.agents.run_folder import best_in
+from azul_env.agents.user import adopt, import_object
+from azul_env.rules.errors import AzulError, one_of, quote, suggest
+
+
+class _Kind(NamedTuple):
+    """An agent's class, named so that only the agents in use are imported."""
+
+    module: str
+    name: str
+    options: tuple[str, ...] = ()
+
+
+BUILT_IN = {
+    "random": _Kind("random_bot", "RandomBot"),
+    "greedy": _Kind("greedy", "GreedyBot"),
+    "heuristic": _Kind("heuristic", "HeuristicBot"),
+    "search": _Kind("search_bot", "SearchBot", ("nodes", "ms")),
+    "ppo": _Kind("policy_agent", "ShippedAgent", ("temperature",)),
+    "expert": _Kind("search_bot", "ExpertBot", ("nodes", "ms")),
+}
+_IMPORT = re.compile(r"(.+\.py|[\w.]+):\w+")
+
+
+def load_agent(
+    spec: str | os.PathLike[str], seed: int | None = None, *, allow_code: bool = False
+) -> Agent:
+    """The agent that a spec names: a built-in, else an existing path, else an import.
+
+    `allow_code` lets a checkpoint import the policy class that it names.
+    """
+    if not isinstance(spec, str | os.PathLike):
+        raise AzulError(f"An agent's spec is a text or a path, not {quote(spec)}.")
+    return batch_agent(spec, seed=seed, allow_code=allow_code)
+
+
+def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False) -> BatchAgent:
+    """A spec, an agent or a function from game to move, ready to play many games at once."""
+    if isinstance(agent, os.PathLike):
+        return _from_path(Path(agent), "", os.fspath(agent), seed, allow_code)
+    if not isinstance(agent, str):
+        return adopt(agent, seed=seed)
+
+    name, _, options = agent.partition(":")
+    if name in BUILT_IN:
+        kind = BUILT_IN[name]
+        built = getattr(importlib.import_module(f"azul_env.agents.{kind.module}"), kind.name)
+        return _named(built(seed, **_read_options(name, options, kind.options)), agent)
+    path, options = split_path(agent)
+    if path is not None:
+        return _from_path(path, options, agent, seed, allow_code)
+    if _IMPORT.fullmatch(agent):
+        return adopt(import_object(agent), agent, seed)
+    raise AzulError(
+        f"{quote(agent)} is not a built-in agent, an existing path, or an import such as "
+        f"file.py:name. {suggest(name, BUILT_IN)}"
+    )
+
+
+def split_path(spec: str) -> tuple[Path | None, str]:
+    """The existing file or folder that a spec names, if any, and the options after it."""
+    for place, options in ((spec, ""), spec.rpartition(":")[::2]):
+        path = os.path.expanduser(place)  # noqa: PTH111  (these two never raise)
+        if os.path.exists(path) and not (options and place.endswith(".py")):  # noqa: PTH110
+            return Path(path), options
+    return None, ""
+
+
+def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool) -> BatchAgent:
+    from azul_env.agents.checkpoint import read_checkpoint
+    from azul_env.agents.policy_agent import CheckpointAgent
+    from azul_env.agents.search_bot import ExpertBot
+    from azul_env.agents.value_network import VALUE_ARCHITECTURE
+
+    if path.suffix == ".py":
+        raise AzulError(f"Say which agent in {quote(str(path))} to play, as in {path.name}:name.")
+    checkpoint = read_checkpoint(best_in(path) if path.is_dir() else path)
+    if checkpoint.architecture["name"] == VALUE_ARCHITECTURE:
+        budget = _read_options("a value network", options, BUILT_IN["expert"].options)
+        return _named(ExpertBot(seed, checkpoint=checkpoint, **budget), name)
+    chosen = _read_options("a checkpoint", options, BUILT_IN["ppo"].options)
+    return _named(CheckpointAgent(checkpoint, seed, allow_code=code, **chosen), name)
+
+
+def _named(agent: BatchAgent, name: str) -> BatchAgent:
+    agent.name = name
+    return agent
+
+
+def _read_options(owner: str, text: str, known: tuple[str, ...]) -> Mapping[str, Any]:
+    if text and not known:
+        raise AzulError(f"{owner} takes no options, but got {quote(text)}.")
+    options = {}
+    for option in text.split(",") if text else ():
+        key, _, value = option.partition("=")
+        key = one_of(f"option of {owner}:", key.strip(), known)
+        if key in options:
+            raise AzulError(f"The option {key} of {owner} is given twice.")
+        try:
+            options[key] = float(value)
+        except ValueError:
+            options[key] = math.nan
+        if not 0 <= options[key] < math.inf:
+            raise AzulError(f"The option {key} must be a number of 0 or more, not {quote(value)}.")
+    return options

@@ -1,0 +1,54 @@
+"""The `azul` command."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from azul_env.files.text import printable
+from azul_env.rules.errors import AzulError
+
+_COMMANDS = ("train", "eval", "tournament", "watch", "play", "replay", "plot", "expert", "bench")
+_BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Train, evaluate, watch and play Azul agents.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(lambda: None)
+    for name in _COMMANDS:
+        if importlib.util.find_spec(f"azul_env.cli.{name}"):
+            app.command(name)(importlib.import_module(f"azul_env.cli.{name}").command)
+    return app
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    try:
+        build_app()(args=argv, prog_name="azul")
+    except SystemExit as done:
+        return done.code if isinstance(done.code, int) else int(done.code is not None)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return _PIPE_CLOSED
+    except AzulError as error:
+        return _refuse(str(error))
+    except OSError as error:
+        return _refuse(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    return 0
+
+
+def _refuse(message: str) -> int:
+    print("Error:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+    return _BAD_INPUT

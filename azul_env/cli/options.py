@@ -1,0 +1,17 @@
+"""The options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+Players = Annotated[int | None, typer.Option("--players", help="2, 3 or 4.")]
+Wall = Annotated[str | None, typer.Option("--wall", help="coloured or grey.")]
+Seed = Annotated[int | None, typer.Option("--seed", help="The same seed gives the same result.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Jobs = Annotated[int, typer.Option("--jobs", help="Processes to use.")]
+Ray = Annotated[
+    str | None, typer.Option("--ray", metavar="ADDRESS", help="Work on this Ray cluster.")
+]
+AllowCode = Annotated[
+    bool, typer.Option("--allow-code", help="Let a stored file import the code that it names.")
+]

@@ -1,0 +1,190 @@
+"""Many games, stepped together in compiled code. The Gymnasium forms and training rest on it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams, open_streams
+from azul_env.encoding.observation import Floats, Mask, write_mask, write_observation
+from azul_env.encoding.sections import observation_size
+from azul_env.envs.rewards import ACCOUNT, Reward, open_account, pay
+from azul_env.rules.chance import DEALS, NEXT_GAME, SEAT_DRAW, draw_below, open_stream
+from azul_env.rules.dealing import deal
+from azul_env.rules.jit import compiled, kernel
+from azul_env.rules.machine import wide
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
+from azul_env.rules.state import NOBODY, State, States, empty_table, is_over
+from azul_env.rules.turn import is_legal, play
+
+EVERY_SEAT, DRAWN_SEAT = -1, -2  # besides a seat's number, what the caller may play
+
+EPISODE = np.dtype(
+    [
+        ("account", ACCOUNT),
+        ("next_seed", np.uint64),
+        ("seat", np.int64),  # the caller's, or EVERY_SEAT
+    ]
+)
+Episodes = NDArray[np.void]
+
+
+class Outcome(NamedTuple):
+    movers: NDArray[np.int64]  # (games,): the seat that each of the caller's actions was for
+    rewards: NDArray[np.float64]  # (games, players)
+    ended: NDArray[np.bool_]  # (games,)
+
+
+class Batch:
+    """`size` games. `opponents` fill the seats after the caller's; with none, it plays them all."""
+
+    def __init__(
+        self,
+        setting: Setting,
+        size: int,
+        *,
+        reward: Reward,
+        opponents: Sequence[BatchAgent] = (),
+        seat: int = DRAWN_SEAT,
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+    ) -> None:
+        self.setting, self._reward = setting, reward
+        self._opponents, self._seat = tuple(opponents), seat if opponents else EVERY_SEAT
+        self._empty_table = empty_table(setting, max_rounds)
+        self.states = self._empty_table.repeat(size)
+        self.episodes = np.zeros(size, EPISODE)
+        self._streams = np.zeros((size, MAX_PLAYERS), np.uint64)
+        self._every_row = np.arange(size)
+        self._waiting, self._chosen = np.zeros((2, size), np.int64)
+
+    def reset(
+        self,
+        rows: Rows | None = None,
+        *,
+        seeds: NDArray[np.uint64] | None = None,
+        position: States | None = None,
+    ) -> None:
+        """Start new games. Without seeds, each game's seed follows from the one before it."""
+        rows = self._every_row if rows is None else rows
+        if seeds is not None:
+            self.episodes["next_seed"][rows] = seeds
+        start = self._empty_table if position is None else position
+        _start(self.states, self.episodes, self._streams, rows, start, position is None,
+               self._seat, self._reward)  # fmt: skip
+        self._let_opponents_move()
+
+    def step(self, actions: Actions) -> Outcome:
+        """Play an action in each game that has not ended. An illegal one forfeits its game."""
+        size = len(self.states)
+        outcome = Outcome(
+            np.empty(size, np.int64),
+            np.empty((size, self.setting.num_players)),
+            np.empty(size, np.bool_),
+        )
+        _play(self.states, self.episodes, self._every_row, actions, outcome.movers)
+        self._let_opponents_move()
+        _settle(self.states, self.episodes, self._reward, outcome.rewards, outcome.ended)
+        return outcome
+
+    def observe(self, rows: Rows | None = None) -> tuple[Floats, Mask]:
+        """The caller's observations and masks, in new arrays."""
+        rows = self._every_row if rows is None else rows
+        observations = np.empty((len(rows), observation_size(self.setting)), np.float32)
+        masks = np.empty((len(rows), self.setting.num_actions), np.int8)
+        _observe(self.states, self.episodes, rows, observations, masks)
+        return observations, masks
+
+    def _let_opponents_move(self) -> None:
+        moved = bool(self._opponents)
+        while moved:
+            moved = False
+            for distance, opponent in enumerate(self._opponents, 1):
+                count = _find_waiting(self.states, self.episodes, distance, self._waiting)
+                if count:
+                    rows, moved = self._waiting[:count], True
+                    opponent.choose(self.states, rows, self._streams, self._chosen)
+                    _play(self.states, self.episodes, rows, self._chosen, self._chosen)
+
+
+@compiled
+def _has_ended(state: State, episode: np.void) -> bool:
+    return is_over(state) or episode["account"]["forfeit"] != NOBODY
+
+
+@kernel
+def _start(
+    states: States,
+    episodes: Episodes,
+    streams: Streams,
+    rows: Rows,
+    start: States,
+    needs_deal: bool,
+    seat: int,
+    reward: Reward,
+) -> None:
+    for row in rows:
+        states[row] = start[0]
+        state, episode = states[row], episodes[row]
+        seed = episode["next_seed"]
+        episode["next_seed"] = open_stream(seed, NEXT_GAME)
+        state["deal_stream"] = open_stream(seed, DEALS)
+        if needs_deal:
+            deal(state)
+        _, drawn = draw_below(open_stream(seed, SEAT_DRAW), wide(state["players"]))
+        episode["seat"] = drawn if seat == DRAWN_SEAT else seat
+        open_streams(seed, streams[row])
+        open_account(state, reward, episode["account"])
+
+
+@kernel
+def _play(states: States, episodes: Episodes, rows: Rows, actions: Actions, movers: Rows) -> None:
+    for row in rows:
+        state, episode, action = states[row], episodes[row], actions[row]
+        movers[row] = state["to_move"] if episode["seat"] == EVERY_SEAT else episode["seat"]
+        if _has_ended(state, episode):
+            continue
+        if is_legal(state, action):
+            play(state, action)
+        else:
+            episode["account"]["forfeit"] = state["to_move"]
+
+
+@kernel
+def _find_waiting(states: States, episodes: Episodes, distance: int, rows: Rows) -> int:
+    """List the games whose mover sits `distance` seats after the caller."""
+    count = 0
+    for row in range(len(states)):
+        state, episode = states[row], episodes[row]
+        ahead = state["to_move"] - episode["seat"]
+        if ahead in (distance, distance - state["players"]) and not _has_ended(state, episode):
+            rows[count] = row
+            count += 1
+    return count
+
+
+@kernel
+def _settle(
+    states: States,
+    episodes: Episodes,
+    reward: Reward,
+    rewards: NDArray[np.float64],
+    ended: NDArray[np.bool_],
+) -> None:
+    for row in range(len(states)):
+        pay(states[row], reward, episodes[row]["account"], rewards[row])
+        ended[row] = _has_ended(states[row], episodes[row])
+
+
+@kernel
+def _observe(
+    states: States, episodes: Episodes, rows: Rows, observations: Floats, masks: Mask
+) -> None:
+    for index, row in enumerate(rows):
+        state, episode = states[row], episodes[row]
+        seat = wide(state["to_move"]) if episode["seat"] == EVERY_SEAT else episode["seat"]
+        write_observation(state, seat, observations[index])
+        write_mask(state, masks[index])
+        if _has_ended(state, episode):
+            for action in range(masks.shape[1]):
+                masks[index, action] = 0

@@ -1,0 +1,75 @@
+"""The rewards. Each is a return so far, and a step pays what that has grown by."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.rules.ending import winners
+from azul_env.rules.jit import compiled
+from azul_env.rules.machine import count_bits, local_ints, wide
+from azul_env.rules.projection import project
+from azul_env.rules.setting import MAX_PLAYERS
+from azul_env.rules.state import NOBODY, State, is_over
+
+
+class Reward(NamedTuple):
+    """What a point of margin is worth, what a sole win is worth, and an offender's return."""
+
+    margin: float
+    win: float
+    forfeit: float
+
+
+REWARDS = {
+    "win": Reward(margin=0.0, win=1.0, forfeit=-1.0),
+    "margin": Reward(margin=1.0, win=0.0, forfeit=-250.0),
+}
+
+ACCOUNT = np.dtype(
+    [
+        ("opening", np.float64, MAX_PLAYERS),  # what each seat's start was worth
+        ("paid", np.float64, MAX_PLAYERS),
+        ("forfeit", np.int64),  # the seat that played an illegal move, or NOBODY
+    ]
+)
+Account = np.void  # one episode's record of ACCOUNT
+
+
+@compiled
+def open_account(state: State, reward: Reward, account: Account) -> None:
+    account["forfeit"] = NOBODY
+    _write_worth(state, reward, account["opening"])
+    for seat in range(MAX_PLAYERS):
+        account["paid"][seat] = 0
+
+
+@compiled
+def pay(state: State, reward: Reward, account: Account, out: NDArray[np.float64]) -> None:
+    """Write what each seat has earned since it was last paid."""
+    players = wide(state["players"])
+    _write_worth(state, reward, out)
+    for seat in range(players):
+        if account["forfeit"] == NOBODY:
+            earned = out[seat] - account["opening"][seat]
+        elif account["forfeit"] == seat:
+            earned = reward.forfeit
+        else:
+            earned = -reward.forfeit / (players - 1)
+        out[seat] = earned - account["paid"][seat]
+        account["paid"][seat] = earned
+
+
+@compiled
+def _write_worth(state: State, reward: Reward, out: NDArray[np.float64]) -> None:
+    """Each seat's lead over the mean of the others, in projected points and in share of the win."""
+    players, scores, total = wide(state["players"]), local_ints(MAX_PLAYERS), 0
+    for seat in range(players):
+        scores[seat] = project(state, seat)[1] if reward.margin else 0
+        total += scores[seat]
+    won = winners(state) if is_over(state) else 0
+    for seat in range(players):
+        out[seat] = reward.margin * (scores[seat] * players - total) / (players - 1)
+        if won:
+            share = (won >> seat & 1) / count_bits(won)
+            out[seat] += reward.win * (share * players - 1) / (players - 1)
