@@ -1,0 +1,44 @@
+"""The environments' ids. The classes are named in strings, so that registering imports no numba."""
+
+from typing import TYPE_CHECKING
+
+import gymnasium
+import pettingzoo
+
+if TYPE_CHECKING:
+    from azul_env.envs.aec import AzulAECEnv
+
+ENV_ID = "Azul-v0"
+
+
+def register_envs() -> None:
+    if ENV_ID not in gymnasium.registry:
+        gymnasium.register(
+            ENV_ID,
+            entry_point="azul_env.envs.single:AzulEnv",
+            vector_entry_point="azul_env.envs.vector:AzulVectorEnv",
+        )
+    if ENV_ID not in pettingzoo.aec_registry:
+        pettingzoo.register("aec", ENV_ID, entry_point="azul_env.envs.aec:AzulAECEnv")
+
+
+def env(
+    *,
+    num_players: int = 2,
+    wall: str = "coloured",
+    reward: str = "win",
+    illegal: str = "forfeit",
+    max_rounds: int = 50,
+    render_mode: str | None = None,
+) -> "AzulAECEnv":
+    """The PettingZoo AEC environment, as `pettingzoo.make("aec", "Azul-v0", ...)` makes it."""
+    return pettingzoo.make(
+        "aec",
+        ENV_ID,
+        num_players=num_players,
+        wall=wall,
+        reward=reward,
+        illegal=illegal,
+        max_rounds=max_rounds,
+        render_mode=render_mode,
+    )
