@@ -1,1 +1,1 @@
-"""The replay format. Private: the public names are in `azul_env`."""
+"""The replay format: recorded games, checked against the rules."""

@@ -1,0 +1,139 @@
+"""From a game's JSON to a `Replay`, by playing it through."""
+
+import dataclasses
+from typing import Any
+
+from azul_env.replay.recording import checked_names
+from azul_env.replay.replay import FORMAT, VERSION, Replay, Round, scripted_start
+from azul_env.rules.errors import AzulError, IllegalMoveError, quote, whole_number
+from azul_env.rules.game import Game, checked_max_rounds
+from azul_env.rules.move import Move
+from azul_env.rules.script import read_factories
+from azul_env.rules.setting import COLOUR_LETTERS, DEFAULT_MAX_ROUNDS, MOST_ROUNDS, Setting
+
+
+class _RoundError(AzulError):
+    """An error whose message begins with its round."""
+
+
+def checked_replay(record: object, name: str) -> Replay:
+    """`name`, such as "games.jsonl, game 3", begins each error message."""
+    fields = checked_format(record, name)
+    try:
+        return _play_through(_read(fields), fields.get("winners"))
+    except _RoundError as error:
+        raise AzulError(f"{name}, {error}") from None
+    except AzulError as error:
+        raise AzulError(f"{name}: {error}") from None
+
+
+def checked_format(record: object, name: str) -> dict[str, Any]:
+    """The record, if it claims to be a replay of a version that we read."""
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise AzulError(f'{name} is not a replay: it lacks "format": "{FORMAT}".')
+    version = whole_number(f"{name}: version", record.get("version"), 1)
+    if version > VERSION:
+        raise AzulError(
+            f"{name} is {FORMAT} version {quote(version)}, but this azul-env reads up to "
+            f"version {VERSION}. Upgrade azul-env."
+        )
+    return record
+
+
+def _read(fields: dict[str, Any]) -> Replay:
+    """The replay as written, still without its result."""
+    players, rounds = fields.get("players"), fields.get("rounds")
+    if not isinstance(players, list):
+        raise AzulError(f"players must be a list of names, not {quote(players)}.")
+    if not isinstance(rounds, list) or not 0 < len(rounds) <= MOST_ROUNDS:
+        raise AzulError(f"rounds must be a list of 1 to {MOST_ROUNDS} rounds, not {quote(rounds)}.")
+    start = None if fields.get("position") is None else Game.from_dict(fields["position"])
+    setting = Setting.checked(len(players), fields.get("wall", start.wall if start else "coloured"))
+    if start and (shown := Setting(start.num_players, start.wall)) != setting:
+        raise AzulError(f"The replay is for {setting}, but its position is for {shown}.")
+
+    last_seat, forfeit = setting.num_players - 1, fields.get("forfeit")
+    first_player = whole_number("first_player", fields.get("first_player", 0), 0, last_seat)
+    return Replay(
+        players=checked_names(players, setting.num_players),
+        wall=setting.wall,
+        rounds=tuple(
+            _read_round(each, number, setting, dealt=not start or number > start.round)
+            for number, each in enumerate(rounds, start.round if start else 1)
+        ),
+        scores=(),
+        winners=(),
+        first_player=start.current_player if start else first_player,
+        max_rounds=checked_max_rounds(fields.get("max_rounds", DEFAULT_MAX_ROUNDS)),
+        forfeit=None if forfeit is None else whole_number("forfeit", forfeit, 0, last_seat),
+        position=start.to_dict() if start else None,
+    )
+
+
+def _read_round(fields: object, number: int, setting: Setting, *, dealt: bool) -> Round:
+    place = f"round {number}"
+    try:
+        if not isinstance(fields, dict) or not isinstance(fields.get("moves"), list):
+            raise AzulError(f"A round must be an object with a list of moves, not {quote(fields)}.")
+        factories = _read_deal(fields.get("factories"), setting) if dealt else None
+        scores = _read_numbers("scores", fields.get("scores"))
+        moves = []
+        for count, notation in enumerate(fields["moves"], 1):
+            place = f"round {number}, move {count}"
+            moves.append(Move.parse(notation))
+    except AzulError as error:
+        raise _RoundError(f"{place}: {error}") from None
+    return Round(factories, tuple(moves), scores)
+
+
+def _read_deal(factories: Any, setting: Setting) -> tuple[str, ...]:
+    read_factories("factories", factories, setting)
+    return tuple("".join(sorted(tiles.upper(), key=COLOUR_LETTERS.index)) for tiles in factories)
+
+
+def _read_numbers(name: str, numbers: object) -> tuple[int, ...] | None:
+    if numbers is None:
+        return None
+    if not isinstance(numbers, list) or any(type(each) is not int for each in numbers):
+        raise AzulError(f"{name} must be a list of whole numbers, not {quote(numbers)}.")
+    return tuple(numbers)
+
+
+def _play_through(replay: Replay, written_winners: object) -> Replay:
+    game = scripted_start(replay)
+    rounds: list[Round] = []
+    for number, written in enumerate(replay.rounds, game.round):
+        if rounds and game.is_over:
+            raise _RoundError(f"round {number}: The game ended in round {game.round}.")
+        if game.round != number:
+            raise _RoundError(f"round {game.round}: Its moves stop short, but a round follows.")
+        rounds.append(written._replace(scores=_play_round(game, written)))
+
+    winners = _read_numbers("winners", written_winners)
+    if winners is not None and tuple(sorted(winners)) != game.winners:
+        truth = f"the rules give {list(game.winners)}" if game.is_over else "the game is unfinished"
+        raise AzulError(f"The winners are written as {quote(written_winners)}, but {truth}.")
+    if replay.forfeit is not None and game.is_over:
+        raise AzulError("The game has a forfeit, but was played to its end.")
+    return dataclasses.replace(
+        replay, rounds=tuple(rounds), scores=game.scores, winners=game.winners
+    )
+
+
+def _play_round(game: Game, written: Round) -> tuple[int, ...] | None:
+    """Play a round's moves, and return its scores if they finish it."""
+    number = game.round
+    for count, move in enumerate(written.moves, 1):
+        try:
+            if game.round != number:
+                raise IllegalMoveError(f"{move} comes after the end of the round.")
+            game.play(move)
+        except IllegalMoveError as error:
+            raise _RoundError(f"round {number}, move {count}: {error}") from None
+    finished = bool(written.moves) and (game.is_over or game.round != number)
+    scores = game.scores if finished else None
+    if written.scores not in (None, scores):
+        truth = f"the rules give {list(game.scores)}" if finished else "its moves stop short"
+        given = quote(list(written.scores or ()))
+        raise _RoundError(f"round {number}: The scores are written as {given}, but {truth}.")
+    return scores

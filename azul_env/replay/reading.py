@@ -1,0 +1,68 @@
+"""Reading replay files, one game at a time, and position files."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from azul_env.files.decoding import CutOffError, name_of
+from azul_env.files.json_values import JsonValues
+from azul_env.files.reading import read_json
+from azul_env.files.writing import StrPath
+from azul_env.replay.checking import checked_format, checked_replay
+from azul_env.replay.replay import FORMAT, Replay
+from azul_env.rules.errors import AzulError
+from azul_env.rules.game import Game
+
+MAX_GAME = 1 << 23  # characters; a game of the most rounds allowed takes about half of this
+
+
+def read_replays(path: StrPath) -> Iterator[Replay]:
+    """The games in a replay file, each checked against the rules as it is reached.
+
+    A file that is cut off in its last game gives the games before that, and a warning.
+    """
+    Path(path).stat()  # a missing file is reported now, not at the first game
+    return (
+        checked_replay(record, game_name(path, number))
+        for number, record in enumerate(read_records(path), 1)
+    )
+
+
+def read_records(path: StrPath) -> Iterator[dict[str, Any]]:
+    """Each game's JSON, with only its format and version checked."""
+    number = 0
+    try:
+        for number, record in enumerate(JsonValues(path, MAX_GAME), 1):
+            yield checked_format(record, game_name(path, number))
+    except CutOffError as error:
+        whole = "1 whole game" if number == 1 else f"{number:,} whole games"
+        warnings.warn(f"{error} It holds {whole}.", stacklevel=3)
+
+
+def find_record(path: StrPath, number: int | None) -> tuple[int, dict[str, Any]]:
+    """A game's number, from 1, and its JSON. None means the last game."""
+    count, record = 0, None
+    for count, record in enumerate(read_records(path), 1):
+        if count == number:
+            return count, record
+    if record is None:
+        raise AzulError(f"{name_of(path)} holds no whole game.")
+    if number is not None:
+        raise AzulError(f"{name_of(path)} has no game {number}: its last is game {count}.")
+    return count, record
+
+
+def game_name(path: StrPath, number: int) -> str:
+    return f"{name_of(path)}, game {number}"
+
+
+def read_position_file(path: StrPath, *, seed: int | None = None) -> Game:
+    """A game that continues from a file written with `json.dump(game.to_dict(), ...)`."""
+    position = read_json(path)
+    if isinstance(position, dict) and position.get("format") == FORMAT:
+        raise AzulError(f"{name_of(path)} is a replay, not a position.")
+    try:
+        return Game.from_dict(position, seed=seed)
+    except AzulError as error:
+        raise AzulError(f"{name_of(path)}: {error}") from None

@@ -1,0 +1,114 @@
+"""`Replay`: one recorded game. It holds the deals, so it needs no random generator."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.encoding.observation import action_mask, observe
+from azul_env.rules.game import Game
+from azul_env.rules.move import Move
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
+
+FORMAT = "azul-replay"
+VERSION = 1
+
+
+class Round(NamedTuple):
+    factories: tuple[str, ...] | None  # None if the game began here, from a position
+    moves: tuple[Move, ...]
+    scores: tuple[int, ...] | None  # None if the round is unfinished
+
+
+class Step(NamedTuple):
+    """One decision: the position, and what the mover did in it."""
+
+    game: Game
+    player: int
+    move: Move
+    action: int
+
+    @property
+    def observation(self) -> NDArray[np.float32]:
+        return observe(self.game)
+
+    @property
+    def action_mask(self) -> NDArray[np.int8]:
+        return action_mask(self.game)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Replay:
+    """A recorded game, finished or not. `read_replays` gives them."""
+
+    players: tuple[str, ...]
+    wall: str
+    rounds: tuple[Round, ...]
+    scores: tuple[int, ...]  # where the recording stops
+    winners: tuple[int, ...]  # empty if the game is unfinished
+    first_player: int = 0
+    max_rounds: int = DEFAULT_MAX_ROUNDS
+    forfeit: int | None = None
+    position: dict[str, Any] | None = field(default=None, hash=False)
+
+    @property
+    def moves(self) -> list[Move]:
+        return [move for each in self.rounds for move in each.moves]
+
+    def positions(self) -> Iterator[Game]:
+        """The game before each move, and after the last. None knows the deals to come."""
+        game = scripted_start(self)
+        yield game.copy(seed=0)
+        for number, move in enumerate(self.moves, 1):
+            game.play(move)
+            yield game.copy(seed=number)
+
+    def steps(self) -> Iterator[Step]:
+        """Each move with its position, observation and mask, as imitation learning needs them."""
+        for move, game in zip(self.moves, self.positions(), strict=False):
+            yield Step(game, game.current_player, move, game.to_action(move))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The game as plain JSON: one line of a replay file."""
+        record: dict[str, Any] = {
+            "format": FORMAT,
+            "version": VERSION,
+            "wall": self.wall,
+            "players": list(self.players),
+            "first_player": self.first_player,
+        }
+        if self.max_rounds != DEFAULT_MAX_ROUNDS:
+            record["max_rounds"] = self.max_rounds
+        if self.position is not None:
+            record["position"] = copy.deepcopy(self.position)
+        record["rounds"] = [_round_to_dict(each) for each in self.rounds]
+        if self.winners:
+            record["winners"] = list(self.winners)
+        if self.forfeit is not None:
+            record["forfeit"] = self.forfeit
+        return record
+
+    def __repr__(self) -> str:
+        return f"<Replay: {self.players}, {len(self.moves)} moves, scores {self.scores}>"
+
+
+def scripted_start(replay: Replay, *, seed: int = 0) -> Game:
+    """The game before its first move. It deals as recorded, and after that from `seed`."""
+    deals = [each.factories for each in replay.rounds if each.factories is not None]
+    options: dict[str, Any] = {"seed": seed, "deals": deals, "max_rounds": replay.max_rounds}
+    if replay.position is not None:
+        return Game.from_dict(replay.position, **options)
+    return Game(len(replay.players), replay.wall, first_player=replay.first_player, **options)
+
+
+def _round_to_dict(played: Round) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    if played.factories is not None:
+        record["factories"] = list(played.factories)
+    record["moves"] = [str(move) for move in played.moves]
+    if played.scores is not None:
+        record["scores"] = list(played.scores)
+    return record

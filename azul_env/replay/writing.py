@@ -1,0 +1,163 @@
+"""Writing replay files. A name that ends in `.gz` is gzipped."""
+
+import contextlib
+import gzip
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from azul_env.files.decoding import GZIP_MAGIC, CutOffError, byte_chunks, name_of
+from azul_env.files.writing import StrPath, check_writable, is_stream, replacing
+from azul_env.replay.checking import checked_format
+from azul_env.replay.reading import MAX_GAME, read_records
+from azul_env.replay.replay import Replay
+from azul_env.rules.errors import AzulError
+
+Record = dict[str, Any]
+_OUR_START = b'{"format":"azul-replay"'
+
+
+def write_replays(path: StrPath, replays: Iterable[Replay]) -> None:
+    """Replace the file with these games. `ReplayLog` adds to a file instead."""
+    _write_records(path, (replay.to_dict() for replay in replays), _named_gz(path))
+
+
+class ReplayLog:
+    """A replay file that grows one game at a time. Several processes can share one.
+
+    Making one checks the path. A file that holds something else is refused and left alone.
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        check_writable(path)
+        self.path = Path(path).absolute()
+        if self.path.is_file():
+            try:
+                with _locked(self.path):
+                    self._make_appendable()
+            except AzulError as error:
+                raise AzulError(f"Cannot add games to this file. {error}") from None
+
+    def add(self, replay: Replay) -> None:
+        self.add_record(replay.to_dict())
+
+    def add_record(self, record: Record) -> None:
+        """Append a game's JSON: all of it or, on a full disk, none."""
+        if is_stream(self.path):
+            _write_records(self.path, [record], _named_gz(self.path))
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with _locked(self.path):
+            if _is_gzipped(self.path):
+                _append(self.path, gzip.compress(_line(record), mtime=0))
+                return
+            if not _ends_a_line(self.path):  # another writer was killed
+                self._make_appendable()
+            _append(self.path, _line(record))
+
+    def replace_record(self, old: Record, new: Record) -> None:
+        """Put `new` in the place of the first game that equals `old`, or else at the end."""
+        if self.path.is_file():
+            with _locked(self.path):
+                records = _with_replaced(read_records(self.path), old, new)
+                _write_records(self.path, records, _is_gzipped(self.path))
+        else:
+            self.add_record(new)
+
+    def _make_appendable(self) -> None:
+        """Rewrite a file that is cut off, or is not one game to a line in UTF-8."""
+        start = _first_bytes(self.path)
+        cut_in_first_game = _OUR_START.startswith(start)
+        if not cut_in_first_game and next(read_records(self.path), None) is None:
+            raise AzulError(f"{name_of(self.path)} is not a replay file.")
+        if start.startswith(b"[") or not _ends_with_a_game(self.path):
+            _write_records(self.path, read_records(self.path), _is_gzipped(self.path))
+
+
+def _with_replaced(records: Iterable[Record], old: Record, new: Record) -> Iterator[Record]:
+    waiting = [new]
+    for record in records:
+        yield waiting.pop() if waiting and record == old else record
+    yield from waiting
+
+
+def _write_records(path: StrPath, records: Iterable[Record], zipped: bool) -> None:
+    with replacing(path) as file, contextlib.ExitStack() as stack:
+        stream = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0)) if zipped else file
+        for record in records:
+            stream.write(_line(record))
+
+
+def _line(record: Record) -> bytes:
+    return json.dumps(record, separators=(",", ":")).encode() + b"\n"
+
+
+def _named_gz(path: StrPath) -> bool:
+    return Path(path).suffix.lower() == ".gz"
+
+
+def _is_gzipped(path: Path) -> bool:
+    with path.open("a+b") as file:
+        file.seek(0)
+        start = file.read(len(GZIP_MAGIC))
+    return start == GZIP_MAGIC if start else _named_gz(path)
+
+
+def _ends_a_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+        return file.read(1) in (b"", b"\n")
+
+
+def _first_bytes(path: Path) -> bytes:
+    start = b""
+    with contextlib.suppress(CutOffError):
+        for chunk in byte_chunks(path):
+            start = (start + chunk).lstrip()
+            if len(start) >= len(_OUR_START):
+                break
+    return start[: len(_OUR_START)]
+
+
+def _ends_with_a_game(path: Path) -> bool:
+    """Whether the last line is a whole game in UTF-8, so that another may follow it."""
+    last = b""
+    try:
+        for chunk in byte_chunks(path):
+            last = (last + chunk)[-MAX_GAME:]
+            last = last[last.rfind(b"\n", 0, -1) + 1 :]
+        checked_format(json.loads(last.decode()), "")
+    except (ValueError, RecursionError):
+        return False
+    return last.endswith(b"\n")
+
+
+def _append(path: Path, data: bytes) -> None:
+    with path.open("ab", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        try:
+            while data:
+                data = data[file.write(data) :]
+        except BaseException:
+            file.truncate(size)
+            raise
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Keep other writers out of the file. Windows has no such lock."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    while True:
+        with path.open("ab") as file:
+            with contextlib.suppress(OSError):  # a file system without locks
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):  # else it was replaced
+                yield
+                return
