@@ -1,0 +1,140 @@
+"""A chunk: some of a match's deals, each played once from every seat, side by side in one array.
+
+Its result depends on nothing else, so it does not matter which worker plays it.
+"""
+
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.agents.protocol import AgentError, BatchAgent, Rows
+from azul_env.arena.entrants import Entrant, hosting
+from azul_env.arena.referee import ALL_LEGAL, SHARE, advance
+from azul_env.arena.tally import WIN, Tally
+from azul_env.replay.recording import record_game
+from azul_env.replay.replay import Replay
+from azul_env.rules.chance import derive_seed
+from azul_env.rules.game import Game, states_of
+from azul_env.rules.setting import MAX_PLAYERS, Setting
+from azul_env.rules.state import PLAYING, STATE
+
+Log = NDArray[np.int16]  # (games, steps): each game's actions, and then _NO_ACTION
+_NO_ACTION = -1
+
+
+class Chunk(NamedTuple):
+    """Game `row` is on deal `deals[row // players]`, with the agent in seat `row % players`."""
+
+    match: int
+    sides: tuple[Callable[[], Entrant], Callable[[], Entrant]]
+    names: tuple[str, str]
+    setting: Setting
+    seed: int
+    deals: range
+    logged: bool
+
+    def opening(self, deal: int) -> Game:
+        return Game(*self.setting, seed=derive_seed(self.seed, deal))
+
+    def replays(self, log: Log) -> Iterator[Replay]:
+        return (self.replay(row, actions) for row, actions in enumerate(log))
+
+    def replay(self, row: int, actions: NDArray[np.int16], forfeit: int | None = None) -> Replay:
+        index, seat = divmod(row, self.setting.num_players)
+        names = [self.names[each != seat] for each in range(self.setting.num_players)]
+        moves = actions[actions != _NO_ACTION].tolist()
+        return record_game(self.opening(self.deals[index]), moves, players=names, forfeit=forfeit)
+
+
+class Played(NamedTuple):
+    tally: Tally
+    log: Log | None
+
+
+class Failure(NamedTuple):
+    """An agent raised an error or chose an illegal move. The replay stops before that move."""
+
+    message: str
+    replay: Replay
+
+
+def play_chunk(chunk: Chunk) -> Played | Failure:
+    entrants = [fetch() for fetch in chunk.sides]
+    games = _Games(chunk)
+    try:
+        with hosting(entrants, derive_seed(chunk.seed, chunk.deals.start, "globals")):
+            games.play([entrant.agent for entrant in entrants])
+    except AgentError as error:
+        offender = int(games.states["to_move"][error.row])
+        replay = chunk.replay(error.row, games.log()[error.row], offender)
+        return Failure(f"{error}{_origin(error)}", replay)
+    return Played(games.tally(), games.log() if chunk.logged else None)
+
+
+class _Games:
+    def __init__(self, chunk: Chunk) -> None:
+        players = chunk.setting.num_players
+        openings = (states_of(chunk.opening(deal)).tobytes() * players for deal in chunk.deals)
+        self.states = np.frombuffer(bytearray().join(openings), STATE)
+        self._seats = np.arange(len(self.states)) % players
+        self._streams = np.zeros((len(self.states), MAX_PLAYERS), np.uint64)
+        self._streams[:, :players] = [
+            [derive_seed(chunk.seed, deal, game, seat) for seat in range(players)]
+            for deal in chunk.deals
+            for game in range(players)
+        ]
+        self._accounts = np.zeros((len(self.states), players, SHARE + 1), np.int64)
+        self._steps: list[NDArray[np.int64]] = []
+        self._moves, self._seconds = np.zeros(2, np.int64), np.zeros(2)
+
+    def play(self, agents: list[BatchAgent]) -> None:
+        for agent in agents:  # a call without games compiles, outside the time per move
+            agent.choose(self.states, self._seats[:0], self._streams, self._seats.copy())
+        to_move, end_reason = self.states["to_move"], self.states["end_reason"]
+        while (playing := end_reason == PLAYING).any():
+            ours = to_move == self._seats
+            self._steps.append(np.full(len(self.states), _NO_ACTION))
+            for side, waiting in enumerate((playing & ours, playing & ~ours)):
+                (rows,) = waiting.nonzero()
+                if len(rows):
+                    self._move(agents[side], side, np.ascontiguousarray(rows))
+
+    def _move(self, agent: BatchAgent, side: int, rows: Rows) -> None:
+        actions, start = self._steps[-1], time.perf_counter()
+        agent.choose(self.states, rows, self._streams, actions)
+        self._seconds[side] += time.perf_counter() - start
+        self._moves[side] += len(rows)
+        if (row := advance(self.states, rows, actions, self._accounts)) != ALL_LEGAL:
+            action, actions[row] = actions[row], _NO_ACTION
+            raise AgentError(f"{agent.name} chose the illegal action {action}.", row)
+
+    def log(self) -> Log:
+        return np.array(self._steps).T.astype(np.int16)
+
+    def tally(self) -> Tally:
+        ours = self._accounts[np.arange(len(self.states)), self._seats]
+        totals = np.array([ours.sum(axis=0), self._accounts.sum(axis=(0, 1)) - ours.sum(axis=0)])
+        shares = ours[:, SHARE].reshape(-1, self._accounts.shape[1])  # (deals, seats)
+        return Tally(
+            deals=len(shares),
+            wins=int((shares == WIN).sum()),
+            draws=int(((shares > 0) & (shares < WIN)).sum()),
+            shares=shares.sum(axis=0),
+            squares=int((shares.sum(axis=1) ** 2).sum()),
+            points=totals[:, :SHARE],
+            moves=self._moves,
+            seconds=self._seconds,
+        )
+
+
+def _origin(error: AgentError) -> str:
+    """The innermost line outside our package that led to an agent's error, in place of a trace."""
+    frames = traceback.extract_tb(error.__cause__.__traceback__) if error.__cause__ else []
+    ours = Path(__file__).parents[1]
+    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
+    return f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""

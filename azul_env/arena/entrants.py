@@ -1,0 +1,109 @@
+"""Agents in the arena: how they reach workers, and what users' code finds around it."""
+
+import contextlib
+import os
+import pickle
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from azul_env.agents.protocol import BatchAgent
+from azul_env.agents.specs import BUILT_IN, batch_agent, split_path
+from azul_env.agents.user import UserAgent
+from azul_env.arena.parcels import Parcel, unpacked
+from azul_env.arena.tasks import Workers
+from azul_env.rules.errors import AzulError
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    agent: BatchAgent
+    name: str
+    imported_from: str | None = None  # the spec, if it is an import
+
+    @property
+    def is_users(self) -> bool:
+        return self.imported_from is not None or isinstance(self.agent, UserAgent)
+
+    def send_to(self, workers: Workers) -> Callable[[], "Entrant"]:
+        """Workers import a user's agent anew. They get any other as it is, with its weights."""
+        if self.imported_from is not None and not workers.in_process:
+            order: Any = _Import(self.imported_from, with_sources=not workers.shares_disk)
+            return workers.share(order)
+        try:
+            return workers.share(self)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise AzulError(f"{self.name} cannot be sent to other processes: {error}") from None
+
+
+def enter(agent: Any, *, allow_code: bool = False) -> Entrant:
+    """Load a spec, an agent or a function from game to move."""
+    if isinstance(agent, Entrant):
+        return agent
+    with contextlib.redirect_stdout(sys.stderr):
+        loaded = batch_agent(agent, allow_code=allow_code)
+    if not isinstance(agent, str | os.PathLike):
+        return Entrant(loaded, loaded.name)
+    return Entrant(loaded, os.fspath(agent), os.fspath(agent) if _is_import(agent) else None)
+
+
+@contextlib.contextmanager
+def hosting(entrants: Iterable[Entrant], seed: int) -> Iterator[None]:
+    """While a user's agent plays, seed the global generators and keep its prints off stdout."""
+    if not any(entrant.is_users for entrant in entrants):
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        stack.callback(random.setstate, random.getstate())
+        random.seed(seed)
+        stack.callback(np.random.set_state, np.random.get_state())
+        np.random.seed(seed % 2**32)
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(seed)
+        yield
+
+
+def _is_import(spec: str | os.PathLike[str]) -> bool:
+    if not isinstance(spec, str):
+        return False
+    return spec.partition(":")[0] not in BUILT_IN and split_path(spec)[0] is None
+
+
+@dataclass(frozen=True)
+class _Import:
+    """Unpickles as the entrant that `spec` imports."""
+
+    spec: str
+    with_sources: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not self.with_sources:
+            return enter, (self.spec,)
+        place = self.spec.rpartition(":")[0]
+        files = [Path(place).expanduser().resolve()] if place.endswith(".py") else []
+        folder = files[0].parent if files else Path.cwd()
+        sources = Parcel.pack(folder, sorted({*files, *_modules_imported_from(folder)}))
+        return _enter_from, (sources, self.spec, files[0].name if files else None)
+
+
+def _modules_imported_from(folder: Path) -> Iterator[Path]:
+    """The sources that Python has found through this folder, other than ours."""
+    for name in list(sys.modules):
+        if name.partition(".")[0] not in ("azul_env", "azul_training"):
+            stem = folder.joinpath(*name.split("."))
+            yield from filter(os.path.isfile, (Path(f"{stem}.py"), stem / "__init__.py"))
+
+
+def _enter_from(sources: Parcel, spec: str, file: str | None) -> Entrant:
+    folder = unpacked(sources)
+    sys.path.insert(0, str(folder))
+    agent = enter(f"{folder / file}:{spec.rpartition(':')[2]}" if file else spec).agent
+    agent.name = spec
+    return Entrant(agent, spec, spec)

@@ -1,0 +1,86 @@
+"""The totals of a match. All but the times are integers, so the order of adding is immaterial."""
+
+import operator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.arena.statistics import Sample, score_interval
+
+Ints = NDArray[np.int64]
+
+SOURCES_OF_POINTS = ("wall", "floor", "rows", "columns", "colours")
+WIN = 12  # in twelfths, a win splits evenly among up to four winners
+AGENT, OPPONENT = range(2)
+
+
+class Tally(NamedTuple):
+    """Totals over whole deals, seen from the agent. An axis of 2 is AGENT, OPPONENT."""
+
+    deals: int
+    wins: int
+    draws: int  # wins that were shared
+    shares: Ints  # (players,): the agent's shares of the win, by its seat
+    squares: int  # of each deal's sum of shares
+    points: Ints  # (2, SOURCES_OF_POINTS); the opponent's are summed over its seats
+    moves: Ints  # (2,)
+    seconds: NDArray[np.float64]  # (2,): spent choosing those moves
+
+    @classmethod
+    def empty(cls, players: int) -> "Tally":
+        shares, points = np.zeros(players, int), np.zeros((2, len(SOURCES_OF_POINTS)), int)
+        return cls(0, 0, 0, shares, 0, points, np.zeros(2, int), np.zeros(2))
+
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally._make(map(operator.add, self, other))
+
+    @property
+    def players(self) -> int:
+        return len(self.shares)
+
+    @property
+    def games(self) -> int:
+        return self.deals * self.players
+
+    @property
+    def losses(self) -> int:
+        return self.games - self.wins - self.draws
+
+    @property
+    def score(self) -> float:
+        """The agent's mean share of the win."""
+        return int(self.shares.sum()) / (WIN * self.games)
+
+    @property
+    def score_ci(self) -> tuple[float, float]:
+        return score_interval(self.sample)
+
+    @property
+    def score_by_seat(self) -> list[float]:
+        return (self.shares / (WIN * self.deals)).tolist()
+
+    @property
+    def sample(self) -> Sample:
+        spread = self.squares - int(self.shares.sum()) ** 2 / self.deals
+        return Sample(self.deals, self.score, spread / (WIN * self.players) ** 2)
+
+    @property
+    def mean_points(self) -> float:
+        return int(self.points[AGENT].sum()) / self.games
+
+    @property
+    def mean_margin(self) -> float:
+        """The agent's points less the mean of the others'."""
+        ours, theirs = self.points.sum(axis=1).tolist()
+        others = self.players - 1
+        return (ours * others - theirs) / (self.games * others)
+
+    def points_from(self, side: int) -> dict[str, float]:
+        """One seat's mean points from each source. They sum to its mean score."""
+        seats = 1 if side == AGENT else self.players - 1
+        means = self.points[side] / (self.games * seats)
+        return dict(zip(SOURCES_OF_POINTS, means.tolist(), strict=True))
+
+    def ms_per_move(self, side: int) -> float:
+        return float(1000 * self.seconds[side] / self.moves[side])
