@@ -57,10 +57,10 @@ class Played(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """An agent raised an error or chose an illegal move. The replay stops before that move."""
+    """Why play stopped. If an agent raised or chose an illegal move, the game up to that move."""
 
     message: str
-    replay: Replay
+    replay: Replay | None
 
 
 def play_chunk(chunk: Chunk) -> Played | Failure:

@@ -49,13 +49,18 @@ class Series:
         """`replays` is how many of each match's first games to keep."""
         self.matches = matches
         self.tallies = [Tally.empty(match.setting.num_players) for match in matches]
+        self.games = 0
         self.failure: Failure | None = None
         self._kept = replays
         self._logs: dict[int, tuple[Chunk, Log]] = {}
 
     @property
+    def planned_games(self) -> int:
+        return sum(match.games for match in self.matches)
+
+    @property
     def is_complete(self) -> bool:
-        return [each.deals for each in self.tallies] == [each.deals for each in self.matches]
+        return self.games == self.planned_games
 
     def play(self, workers: Workers, report: Callable[[Match, Tally], None] | None = None) -> None:
         """Play until the end or the first `failure`. `report` hears of each advance."""
@@ -69,10 +74,15 @@ class Series:
                     return
                 with uninterrupted():
                     self.tallies[chunk.match] = self.tallies[chunk.match].plus(result.tally)
+                    self.games += result.tally.games
                     if result.log is not None:
                         self._logs[number] = chunk, result.log
                 if report:
                     report(self.matches[chunk.match], self.tallies[chunk.match])
+
+    def played(self) -> list[tuple[Match, Tally]]:
+        """The matches of which some games are finished."""
+        return [each for each in zip(self.matches, self.tallies, strict=True) if each[1].deals]
 
     def replays(self) -> Iterator[Replay]:
         """The games that were kept, match by match and deal by deal."""

@@ -1,0 +1,50 @@
+"""`azul tournament`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from azul_env.cli.options import AllowCode, AsJson, Jobs, Ray, Seed, Wall
+
+
+def command(
+    specs: Annotated[
+        list[str],
+        typer.Argument(help="The agents, or one run folder to play all of its checkpoints."),
+    ],
+    games: Annotated[int, typer.Option(help="Games for each pair.")] = 200,
+    seed: Seed = 0,
+    wall: Wall = None,
+    as_json: AsJson = False,
+    csv: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the ratings and the cross table.")
+    ] = None,
+    jobs: Jobs = 1,
+    ray: Ray = None,
+    allow_code: AllowCode = False,
+) -> None:
+    """Rate agents in a two-player round robin, with greedy at 1000."""
+    from azul_env.arena import tournament
+    from azul_env.arena.evaluation import setting_for
+    from azul_env.arena.matches import Series
+    from azul_env.cli.match_running import conclude, play_with_progress
+    from azul_env.cli.match_tables import tournament_tables
+    from azul_env.files.writing import check_writable, write_atomically
+    from azul_env.rules.errors import whole_number
+
+    seed = whole_number("The seed", seed, 0)
+    if csv is not None:
+        check_writable(csv)
+    field = tournament.enter_field(specs, allow_code=allow_code)
+    series = Series(tournament.round_robin(field, setting_for(field, 2, wall), games, seed))
+
+    play_with_progress(series, jobs, ray)
+    report = tournament.tournament_report(field, series, seed)
+    with conclude(series):
+        if as_json:
+            print(json.dumps(report, indent=2))
+        elif series.played():
+            print(tournament_tables(report))
+        if csv is not None and series.played():
+            write_atomically(csv, tournament.report_as_csv(report))
