@@ -1,1 +1,1 @@
-"""The table as text and as images. Private: the public names are in `azul_env`."""
+"""Drawing the table. A `Narrator` turns moves into scenes, which become text or images."""

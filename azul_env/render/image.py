@@ -1,0 +1,180 @@
+"""The table as an image. Its size depends only on the number of players."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from azul_env.render import sprites
+from azul_env.render.scene import NO_TILE, Board, Scene, printed_letter
+from azul_env.render.sprites import (
+    BOARD,
+    DARK,
+    GAIN,
+    GOLD,
+    HIGHLIGHT,
+    LIGHT,
+    LOSS,
+    MUTED,
+    PENCIL,
+    SLOT,
+    TABLE,
+    TILE,
+    TRAY,
+    Colour,
+    label,
+    plate,
+)
+from azul_env.rules.setting import CENTRE, COLUMNS, FLOOR_SLOT_COSTS, LINES
+
+_WIDTH, _MARGIN = 768, 16
+_PITCH = TILE + 4
+_DISC, _DISC_PITCH = 78, 82
+_BOARD_SIZE = (360, 244)
+_HEADING, _CAPTION, _TRAY_ROW = 44, 58, 46
+
+
+def table_array(scene: Scene) -> NDArray[np.uint8]:
+    """Shape (height, width, 3). Both are multiples of 16, as video encoders like."""
+    return np.array(table_image(scene))
+
+
+def table_image(scene: Scene) -> Image.Image:
+    boards_top = _HEADING + _DISC + _MARGIN + (0 if len(scene.boards) == 2 else _TRAY_ROW)
+    boards_bottom = boards_top + math.ceil(len(scene.boards) / 2) * (_BOARD_SIZE[1] + _MARGIN)
+    canvas = _Canvas(16 * math.ceil((boards_bottom + _CAPTION - _MARGIN) / 16))
+    canvas.write(f"Round {scene.round}", _MARGIN, 22, 18, LIGHT, bold=True)
+    canvas.write(f"bag {scene.bag}    lid {scene.lid}", _WIDTH - _MARGIN, 22, 13, MUTED, align=1)
+    _factories(canvas, scene)
+    _centre(canvas, scene)
+    for seat, board in enumerate(scene.boards):
+        left = _MARGIN + seat % 2 * (_BOARD_SIZE[0] + _MARGIN)
+        _board(canvas, board, scene.grey, left, boards_top + seat // 2 * (_BOARD_SIZE[1] + _MARGIN))
+    room = _WIDTH - 2 * _MARGIN
+    canvas.write(scene.told, _MARGIN, boards_bottom + 4, 15, LIGHT, room=room)
+    canvas.write(scene.status, _MARGIN, boards_bottom + 27, 15, LIGHT, room=room, bold=True)
+    return canvas.image
+
+
+class _Canvas:
+    def __init__(self, height: int) -> None:
+        self.image = Image.new("RGB", (_WIDTH, height), TABLE)
+
+    def paste(self, sprite: Image.Image, left: int, top: int) -> None:
+        self.image.paste(sprite, (left, top), sprite)
+
+    def write(
+        self,
+        text: str,
+        x: int,
+        middle: int,
+        size: int,
+        colour: Colour,
+        *,
+        align: float = 0,
+        room: int = _WIDTH,
+        bold: bool = False,
+    ) -> None:
+        """`align` is the share of the text that lies left of `x`. Long text shrinks to fit."""
+        sprite = label(text, size, colour, bold=bold)
+        if sprite.width > room:
+            sprite = label(text, max(9, size * room // sprite.width), colour, bold=bold)
+            sprite = sprite.crop((0, 0, min(room, sprite.width), sprite.height))
+        self.paste(sprite, x - round(sprite.width * align), middle - sprite.height // 2)
+
+    def tile(self, letter: str, left: int, top: int, *, new: bool = False) -> None:
+        if new:
+            self.paste(plate((TILE + 6, TILE + 6), 8, HIGHLIGHT), left - 3, top - 3)
+        self.paste(sprites.tile(letter), left, top)
+
+    def slot(self, left: int, top: int) -> None:
+        self.paste(plate((TILE, TILE), 5, SLOT), left, top)
+
+
+def _factories(canvas: _Canvas, scene: Scene) -> None:
+    for source, tiles in enumerate(scene.factories, 1):
+        left, taken = _MARGIN + (source - 1) * _DISC_PITCH, source == scene.source
+        disc = plate((_DISC, _DISC), _DISC // 2, TRAY, HIGHLIGHT if taken else None, 2)
+        canvas.paste(disc, left, _HEADING)
+        canvas.write(str(source), left, _HEADING + 3, 12, HIGHLIGHT if taken else MUTED, bold=True)
+        for place, letter in enumerate(scene.taken_from if taken else tiles):
+            sprite = sprites.ghost(letter, TRAY) if taken else sprites.tile(letter)
+            x, y = (14 + (TILE + 2) * step for step in (place % 2, place // 2))
+            canvas.paste(sprite, left + x, _HEADING + y)
+
+
+def _centre(canvas: _Canvas, scene: Scene) -> None:
+    """Beside the factories, in two rows, if there is room; else below them, in one."""
+    if len(scene.boards) == 2:
+        left, top, height, rows = _MARGIN + 5 * _DISC_PITCH + 8, _HEADING, _DISC, 2
+    else:
+        left, top, height, rows = _MARGIN, _HEADING + _DISC + 10, _TRAY_ROW - 8, 1
+    width, taken = _WIDTH - _MARGIN - left, scene.source == CENTRE
+    canvas.paste(plate((width, height), 14, TRAY, HIGHLIGHT if taken else None, 2), left, top)
+    canvas.write("C", left + 10, top + height // 2, 12, HIGHLIGHT if taken else MUTED, bold=True)
+    across = math.ceil(scene.centre_capacity / rows)
+    pitch = min(TILE + 2, (width - 32) // across)
+    for place, letter in enumerate(scene.centre):
+        y = top + (height + 2 - rows * (TILE + 2)) // 2 + place // across * (TILE + 2)
+        canvas.tile(letter, left + 28 + place % across * pitch, y)
+
+
+def _board(canvas: _Canvas, board: Board, grey: bool, left: int, top: int) -> None:
+    if edge := GOLD if board.won else HIGHLIGHT if board.to_move else None:
+        canvas.paste(plate((_BOARD_SIZE[0] + 8, _BOARD_SIZE[1] + 8), 15, edge), left - 4, top - 4)
+    canvas.paste(plate(_BOARD_SIZE, 12, BOARD), left, top)
+    right = left + _BOARD_SIZE[0] - 12
+    canvas.write(board.name, left + 14, top + 22, 16, DARK, room=220, bold=True)
+    canvas.write(str(board.score), right, top + 22, 22, DARK, align=1, bold=True)
+    if board.gain is not None:
+        x = right - label(str(board.score), 22, DARK, bold=True).width - 8
+        colour = LOSS if board.gain < 0 else GAIN
+        canvas.write(f"{board.gain:+}", x, top + 23, 14, colour, align=1, bold=True)
+    for row in range(LINES):
+        y = top + 44 + row * _PITCH
+        _line(canvas, board, row, left + 14 + (LINES - 1) * _PITCH, y)
+        canvas.write(str(row + 1), left + 165, y + TILE // 2, 12, PENCIL, align=0.5, bold=True)
+        _wall_row(canvas, board, row, grey, left + 180, y)
+        if points := board.row_points(row):
+            canvas.write(f"+{points}", right + 2, y + TILE // 2, 14, GAIN, align=1, bold=True)
+    if board.bonuses:
+        canvas.write(str(board.bonuses), left + 14, top + 212, 15, GAIN, bold=True)
+    else:
+        _floor(canvas, board, left + 14, top + 196)
+    if board.floor_cost:
+        canvas.write(f"-{board.floor_cost}", right + 2, top + 208, 14, LOSS, align=1, bold=True)
+
+
+def _line(canvas: _Canvas, board: Board, row: int, rightmost: int, top: int) -> None:
+    tiles = board.lines[row]
+    for slot in range(row + 1):
+        left = rightmost - slot * _PITCH
+        if slot < len(tiles):
+            canvas.tile(tiles[slot], left, top, new=board.is_new_on_line(row, slot))
+        else:
+            canvas.slot(left, top)
+
+
+def _wall_row(canvas: _Canvas, board: Board, row: int, grey: bool, left: int, top: int) -> None:
+    for column in range(COLUMNS):
+        letter, x = board.wall[row][column], left + column * _PITCH
+        if letter != NO_TILE:
+            canvas.tile(letter, x, top, new=(row, column) in board.new_on_wall)
+        elif (row, column) in board.choices:
+            canvas.paste(plate((TILE, TILE), 5, SLOT, HIGHLIGHT, 2), x, top)
+            canvas.write(str(column + 1), x + TILE // 2, top + TILE // 2, 12, GAIN, align=0.5)
+        elif grey:
+            canvas.slot(x, top)
+        else:
+            canvas.paste(sprites.ghost(printed_letter(row, column), BOARD), x, top)
+
+
+def _floor(canvas: _Canvas, board: Board, left: int, top: int) -> None:
+    for slot, cost in enumerate(FLOOR_SLOT_COSTS):
+        x = left + slot * _PITCH
+        if slot < len(board.floor):
+            canvas.tile(board.floor[slot], x, top, new=board.is_new_on_floor(slot))
+        else:
+            canvas.slot(x, top)
+        canvas.write(f"-{cost}", x + TILE // 2, top + TILE + 11, 11, PENCIL, align=0.5)

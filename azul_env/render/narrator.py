@@ -1,0 +1,252 @@
+"""From moves to scenes.
+
+The rules play a move and all that follows from it at once. To show the steps between, the
+narrator runs the same functions one at a time on a copy of the state.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, SupportsIndex
+
+from azul_env.render import words
+from azul_env.render.scene import MARKER, NO_TILE, Board, Bonuses, Scene
+from azul_env.rules.board import floor_cost
+from azul_env.rules.drafting import draft, split_draft, takes_marker
+from azul_env.rules.errors import AzulError
+from azul_env.rules.game import Game, states_of
+from azul_env.rules.heaps import count_of, letters_of, size_of
+from azul_env.rules.move import Move
+from azul_env.rules.position import write_position
+from azul_env.rules.setting import (
+    CENTRE,
+    COLOUR_BONUS,
+    COLOUR_NAMES,
+    COLUMN_BONUS,
+    COLUMNS,
+    FLOOR_SLOTS,
+    LINES,
+    ROW_BONUS,
+)
+from azul_env.rules.state import NOBODY, State
+from azul_env.rules.tiling import charge_floor, line_to_place, place_on_wall, tile_until_choice
+from azul_env.rules.wall import cell, full_colours, full_columns, full_rows, tile_points
+
+AnyMove = Move | str | SupportsIndex
+
+
+def scene_of(
+    game: Game,
+    *,
+    start: Game | None = None,
+    moves: Sequence[AnyMove] = (),
+    names: Sequence[str] | None = None,
+    forfeit: int | None = None,
+) -> Scene:
+    """The table as it stands. If `moves` led to it from `start`, the last is shown and told."""
+    narrator, scenes = Narrator(game, names), []
+    if start is not None and (last_round := _last_round(start, moves, game)):
+        narrator = Narrator(last_round[0], names)
+        for move in last_round[1]:
+            scenes = narrator.play(move)
+    scene = _merged(scenes) if scenes else narrator.scene()
+    return scene if forfeit is None else forfeited(scene, forfeit)
+
+
+def forfeited(scene: Scene, seat: int) -> Scene:
+    boards = tuple(replace(board, to_move=False) for board in scene.boards)
+    return replace(scene, boards=boards, status=f"{boards[seat].name} forfeits the game.")
+
+
+class Narrator:
+    """Plays moves on its own copy of a game, and returns the scenes that each brings."""
+
+    def __init__(self, game: Game, names: Sequence[str] | None = None) -> None:
+        self.game = game.copy()
+        self.names = words.seat_names(names, game.num_players)
+        self.moves_played = 0
+        self._begin_round()
+
+    def scene(self) -> Scene:
+        """The table now, with no move shown."""
+        scene = self._table(self._state())
+        return self._result(scene) if self.game.is_over else self._awaiting(scene)
+
+    def play(self, move: AnyMove) -> list[Scene]:
+        """The move's scene. One that ends a round adds its scoring, then the deal or the result."""
+        action = self.game.to_action(move)
+        state, number, seat = self._state(), self.game.round, self.game.current_player
+        self.game.play(action)
+        self.moves_played += 1
+        if (column := self.game.to_move(action).column) is None:
+            scene = self._draft(state, seat, *split_draft(action))
+        else:
+            scene = self._place(state, seat, column)
+        if self.game.round == number and not self.game.is_over:
+            return [self._awaiting(self._with_fallen_lines(scene, state))]
+        scoring = self._scoring(state)
+        self._begin_round()
+        return [replace(scene, status=f"Round {number} is over."), scoring, self.scene()]
+
+    def _state(self) -> State:
+        return states_of(self.game).repeat(1)[0]
+
+    def _begin_round(self) -> None:
+        self._round_start = self._state()
+        self._floors = [""] * self.game.num_players
+
+    def _table(self, state: State) -> Scene:
+        position = write_position(state)
+        marker = MARKER if state["marker"] == NOBODY and state["on_table"] else ""
+        return Scene(
+            round=position["round"],
+            grey=bool(state["grey"]),
+            factories=tuple(position["factories"]),
+            centre=marker + position["centre"],
+            bag=size_of(state["bag"]),
+            lid=size_of(state["lid"]),
+            boards=tuple(
+                self._board(state, seat, board) for seat, board in enumerate(position["players"])
+            ),
+            moves_played=self.moves_played,
+        )
+
+    def _board(self, state: State, seat: int, board: dict[str, Any]) -> Board:
+        """The state does not keep a floor's order, so new tiles go after those already seen."""
+        marker = MARKER if state["marker"] == seat and len(board["floor"]) < FLOOR_SLOTS else ""
+        arrived = Counter(marker + board["floor"]) - Counter(self._floors[seat])
+        self._floors[seat] += "".join(arrived.elements())
+        lines, wall = tuple(board["lines"]), tuple(board["wall"])
+        return Board(self.names[seat], board["score"], lines, wall, self._floors[seat])
+
+    def _draft(self, state: State, seat: int, source: int, colour: int, line: int) -> Scene:
+        before, tiles = self._table(state).boards[seat], int(state["sources"][source])
+        count, marker = count_of(tiles, colour), takes_marker(state, source)
+        draft(state, seat, source, colour, line)
+        scene = self._table(state)
+        after = scene.boards[seat]
+        fitted = len("".join(after.lines)) - len("".join(before.lines))
+        told = words.tell_draft(source, colour, line, count, spilt=count - fitted, marker=marker)
+        floored = len(after.floor) - len(before.floor)
+        return replace(
+            _with_board(scene, seat, new_on_line=(line, fitted), new_on_floor=floored),
+            source=source,
+            taken_from="" if source == CENTRE else letters_of(tiles),
+            told=f"{self.names[seat]} {told}.",
+            is_move=True,
+        )
+
+    def _place(self, state: State, seat: int, column: int) -> Scene:
+        row = line_to_place(state, seat)
+        colour = int(state["line_colour"][seat, row])
+        points = tile_points(int(state["wall"][seat]), row, column)
+        place_on_wall(state, seat, row, column)
+        told = words.tell_placement(colour, row, column, points)
+        scene = _with_board(self._table(state), seat, new_on_wall={(row, column): points})
+        return replace(scene, told=f"{self.names[seat]} {told}.", is_move=True)
+
+    def _with_fallen_lines(self, scene: Scene, before: State) -> Scene:
+        """On the grey wall, lines may fall between one move and the next."""
+        now = self._state()
+        if not (fallen := self._fallen(before, now)):
+            return scene
+        table = self._table(now)
+        for seat, board in enumerate(table.boards):
+            scene = _with_board(scene, seat, lines=board.lines, floor=board.floor, new_on_floor=0)
+        return replace(scene, lid=table.lid, told=f"{scene.told} {fallen}")
+
+    def _fallen(self, before: State, after: State) -> str:
+        return " ".join(
+            f"{name}'s line {line + 1} has no column, and falls to the floor."
+            for seat, name in enumerate(self.names)
+            for line in range(LINES)
+            if before["line_count"][seat, line] > after["line_count"][seat, line] and after["grey"]
+        )
+
+    def _scoring(self, state: State) -> Scene:
+        before = state.copy()
+        for seat in range(self.game.num_players):
+            tile_until_choice(state, seat)
+        scene, gains = self._table(state), []
+        for seat, name in enumerate(self.names):
+            cost = floor_cost(int(state["floor_slots"][seat]))
+            charge_floor(state, seat)
+            score = int(state["score"][seat])
+            gain = score - int(self._round_start["score"][seat])
+            placed = _points(int(self._round_start["wall"][seat]), int(state["wall"][seat]))
+            changes = {"score": score, "gain": gain, "new_on_wall": placed, "floor_cost": cost}
+            scene = _with_board(scene, seat, **changes)
+            gains.append(f"{name} {gain:+}")
+        status = f"Round {scene.round} is scored: {', '.join(gains)}."
+        return replace(scene, told=self._fallen(before, state), status=status)
+
+    def _awaiting(self, scene: Scene) -> Scene:
+        state, seat = self._state(), self.game.current_player
+        if state["on_table"]:
+            scene = _with_board(scene, seat, to_move=True)
+            return replace(scene, status=f"{self.names[seat]} to move.")
+        row = line_to_place(state, seat)
+        choices = frozenset((row, move.column) for move in self.game.legal_moves())
+        colour = COLOUR_NAMES[state["line_colour"][seat, row]]
+        status = f"{self.names[seat]} to choose a column for {colour} in row {row + 1}."
+        return replace(_with_board(scene, seat, to_move=True, choices=choices), status=status)
+
+    def _result(self, scene: Scene) -> Scene:
+        state = self._state()
+        for seat in range(self.game.num_players):
+            wall = int(state["wall"][seat])
+            bonuses = Bonuses(
+                ROW_BONUS * full_rows(wall),
+                COLUMN_BONUS * full_columns(wall),
+                COLOUR_BONUS * full_colours(state, seat),
+            )
+            won = seat in self.game.winners
+            scene = _with_board(scene, seat, bonuses=bonuses, gain=sum(bonuses), won=won)
+        finishers = [b.name for b in scene.boards if any(NO_TILE not in row for row in b.wall)]
+        told = words.tell_ending(self.game, finishers)
+        return replace(scene, told=told, status=words.tell_result(self.game, self.names))
+
+
+def _with_board(scene: Scene, seat: int, **changes: Any) -> Scene:
+    boards = list(scene.boards)
+    boards[seat] = replace(boards[seat], **changes)
+    return replace(scene, boards=tuple(boards))
+
+
+def _points(wall: int, later_wall: int) -> dict[tuple[int, int], int]:
+    """What each tile of one round scored. They were placed from the top down."""
+    points = {}
+    for row in range(LINES):
+        for column in range(COLUMNS):
+            if later_wall & ~wall & cell(row, column):
+                points[row, column] = tile_points(wall, row, column)
+                wall |= cell(row, column)
+    return points
+
+
+def _merged(scenes: list[Scene]) -> Scene:
+    """One picture for a move that ends a round: the table after it, with the round's points."""
+    if len(scenes) == 1:
+        return scenes[0]
+    move, scoring, scene = scenes
+    for seat, (scored, board) in enumerate(zip(scoring.boards, scene.boards, strict=True)):
+        gain = (scored.gain or 0) + (board.gain or 0)
+        points = {"new_on_wall": scored.new_on_wall, "floor_cost": scored.floor_cost, "gain": gain}
+        scene = _with_board(scene, seat, **points)
+    told = " ".join(filter(None, (move.told, scoring.told, scene.told or scoring.status)))
+    return replace(scene, told=told)
+
+
+def _last_round(
+    start: Game, moves: Sequence[AnyMove], end: Game
+) -> tuple[Game, Sequence[AnyMove]] | None:
+    """The game as the last move's round began, and the moves since. None if they miss `end`."""
+    game, began, skipped = start.copy(), start, 0
+    try:
+        for index, move in enumerate(moves):
+            if game.round != began.round:
+                began, skipped = game.copy(), index
+            game.play(move)
+    except AzulError:
+        return None
+    return (began, moves[skipped:]) if game.to_dict() == end.to_dict() else None

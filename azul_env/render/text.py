@@ -1,0 +1,143 @@
+"""The table as text."""
+
+import math
+
+from azul_env.render.ink import (
+    ACCENT,
+    BAD,
+    FAINT,
+    GOLD,
+    GOOD,
+    STRONG,
+    Ink,
+    clipped,
+    flowed,
+    padded,
+    width_of,
+    wrapped,
+)
+from azul_env.render.scene import NO_TILE, Board, Scene, printed_letter
+from azul_env.rules.setting import CENTRE, FACTORY_SIZE, FLOOR_SLOT_COSTS, LINES
+
+_TILE = 3  # cells
+_BOARD = 37  # cells inside a board's frame, so that two fit 80 columns
+_FACTORY = 2 * _TILE
+
+
+def table_text(scene: Scene, *, colour: bool = False, width: int = 80) -> str:
+    return "\n".join(table_lines(scene, Ink(colour), width))
+
+
+def table_lines(scene: Scene, ink: Ink, width: int, *, compact: bool = False) -> list[str]:
+    """The table, and then its caption. `compact` saves rows, for a short terminal."""
+    boards = [_board(board, scene.grey, ink, compact) for board in scene.boards]
+    supply = _supply_in_rows if compact else _supply_in_boxes
+    lines = [
+        _heading(scene, ink),
+        *supply(scene, ink, width),
+        *flowed(boards, width, gap=1),
+        *wrapped(scene.told, width),
+        *(ink.styled(line, STRONG) for line in wrapped(scene.status, width)),
+    ]
+    return [clipped(line, width).rstrip() for line in lines]
+
+
+def _heading(scene: Scene, ink: Ink) -> str:
+    supply = f"   bag {scene.bag}   lid {scene.lid}"
+    return ink.styled(f"Round {scene.round}", STRONG) + ink.styled(supply, FAINT)
+
+
+def _supply_in_boxes(scene: Scene, ink: Ink, width: int) -> list[str]:
+    boxes = []
+    for source in range(1, len(scene.factories) + 1):
+        cells, style = _factory_cells(scene, source, ink), _source_style(scene, source)
+        title = ink.styled(f" {source} ", ACCENT if source == scene.source else STRONG)
+        boxes.append(ink.box(["".join(cells[:2]), "".join(cells[2:])], _FACTORY, title, style))
+
+    spare = min(width, 2 * _BOARD + 5) - len(boxes) * (_FACTORY + 2) - 2
+    inner = _TILE * math.ceil(scene.centre_capacity / 2)
+    inner = spare if spare >= inner else max(_TILE, min(inner, width - 2))
+    tiles, across = [ink.tile(letter) for letter in scene.centre], inner // _TILE
+    rows = ["".join(tiles[at : at + across]) for at in range(0, scene.centre_capacity, across)]
+    title = ink.styled(" C ", ACCENT if scene.source == CENTRE else STRONG)
+    centre = ink.box(
+        rows, inner, title + ink.styled("centre ", FAINT), _source_style(scene, CENTRE)
+    )
+    if len(rows) == 2:
+        return flowed([*boxes, centre], width, gap=0)
+    return flowed(boxes, width, gap=0) + centre
+
+
+def _supply_in_rows(scene: Scene, ink: Ink, width: int) -> list[str]:
+    def label(name: str, source: int) -> str:
+        return ink.styled(name, ACCENT if source == scene.source else STRONG) + " "
+
+    factories = [
+        [label(str(source), source) + "".join(_factory_cells(scene, source, ink))]
+        for source in range(1, len(scene.factories) + 1)
+    ]
+    centre = [[label("C", CENTRE)], *([ink.tile(letter)] for letter in scene.centre)]
+    return flowed(factories, width, gap=2) + flowed(centre, width, gap=0)
+
+
+def _factory_cells(scene: Scene, source: int, ink: Ink) -> list[str]:
+    if source == scene.source:
+        cells = [ink.ghost(letter) for letter in scene.taken_from]
+    else:
+        cells = [ink.tile(letter) for letter in scene.factories[source - 1]]
+    return cells + [" " * _TILE] * (FACTORY_SIZE - len(cells))
+
+
+def _source_style(scene: Scene, source: int) -> str:
+    return ACCENT if source == scene.source else FAINT
+
+
+def _board(board: Board, grey: bool, ink: Ink, compact: bool) -> list[str]:
+    rows = [_row(board, row, grey, ink) for row in range(LINES)]
+    bonuses = ink.styled(f" {board.bonuses}", GOOD) if board.bonuses else ""
+    if not compact:
+        costs = "".join(f"-{cost} " for cost in FLOOR_SLOT_COSTS)
+        rows += [bonuses, _floor(board, ink, costs_in_slots=False), ink.styled(f" {costs}", FAINT)]
+
+    style = GOLD if board.won else ACCENT if board.to_move else FAINT
+    gain = "" if board.gain is None else f"({board.gain:+}) "
+    score = ink.styled(f" {board.score} ", STRONG) + ink.styled(gain, FAINT) + ink.mark("─", style)
+    sign = ink.mark("★ " if board.won else "▸ " if board.to_move else "", style)
+    name = clipped(board.name, _BOARD - 4 - width_of(sign + score))
+    title = f" {sign}{ink.styled(name, STRONG if style == FAINT else style)} "
+    box = ink.box(rows, _BOARD, title, style, score)
+    if compact:
+        box[-1] = ink.bottom_edge(bonuses or _floor(board, ink, costs_in_slots=True), _BOARD, style)
+    return box
+
+
+def _row(board: Board, row: int, grey: bool, ink: Ink) -> str:
+    """A pattern line, which fills from the right, and its row of the wall."""
+    tiles = board.lines[row]
+    line = [
+        ink.tile(tiles[slot], new=board.is_new_on_line(row, slot))
+        if slot < len(tiles)
+        else ink.slot()
+        for slot in reversed(range(row + 1))
+    ]
+    wall = [_wall_cell(board, row, column, grey, ink) for column in range(len(board.wall[row]))]
+    points = ink.styled(f"{points:+3}", GOOD) if (points := board.row_points(row)) else ""
+    indent = " " * (1 + _TILE * (LINES - 1 - row))
+    return indent + "".join(line) + ink.styled(f" {row + 1} ", STRONG) + "".join(wall) + points
+
+
+def _wall_cell(board: Board, row: int, column: int, grey: bool, ink: Ink) -> str:
+    if (letter := board.wall[row][column]) != NO_TILE:
+        return ink.tile(letter, new=(row, column) in board.new_on_wall)
+    if (row, column) in board.choices:
+        return ink.styled(f"@{column + 1} ", ACCENT)
+    return ink.slot() if grey else ink.ghost(printed_letter(row, column))
+
+
+def _floor(board: Board, ink: Ink, *, costs_in_slots: bool) -> str:
+    cells = [ink.tile(tile, new=board.is_new_on_floor(i)) for i, tile in enumerate(board.floor)]
+    for cost in FLOOR_SLOT_COSTS[len(cells) :]:
+        cells.append(ink.styled(f"-{cost} ", FAINT) if costs_in_slots else ink.slot())
+    floor = " " + "".join(cells) + ink.styled(" F", STRONG) + ink.styled(" floor", FAINT)
+    charged = ink.styled(f"{-board.floor_cost:3}", BAD) if board.floor_cost else ""
+    return padded(floor, _BOARD - 3) + charged
