@@ -6,6 +6,8 @@ The names in `__all__` are the public interface. The subpackages are private.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from azul_env.envs.registration import env, register_envs
+
 if TYPE_CHECKING:
     from azul_env.agents.protocol import Agent
     from azul_env.agents.specs import load_agent
@@ -25,6 +27,7 @@ __all__ = [
     "Move",
     "RecordReplays",
     "action_mask",
+    "env",
     "load_agent",
     "observation_sections",
     "observe",
@@ -46,6 +49,8 @@ _HOMES = {
     "playouts": "rules.playout",
     "read_replays": "replay.reading",
 }
+
+register_envs()
 
 
 def __getattr__(name: str) -> Any:

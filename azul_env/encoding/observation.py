@@ -55,15 +55,16 @@ def _encode(states: States, seat: int, observations: Floats, masks: Mask) -> Non
     for row in range(len(states)):
         observer = wide(states[row]["to_move"]) if seat == MOVER else seat
         write_observation(states[row], observer, observations[row])
-        write_mask(states[row], masks[row])
+        write_mask(states[row], masks[row], not is_over(states[row]))
 
 
 @compiled
-def write_mask(state: State, mask: Mask) -> None:
+def write_mask(state: State, mask: Mask, may_move: bool) -> None:
     for action in range(len(mask)):
         mask[action] = 0
-    for block in range(num_sources(state) + 1):
-        _write_bits(mask, block * DRAFTS_PER_SOURCE, legal_block(state, block))
+    if may_move:
+        for block in range(num_sources(state) + 1):
+            _write_bits(mask, block * DRAFTS_PER_SOURCE, legal_block(state, block))
 
 
 @compiled
@@ -86,7 +87,7 @@ def write_observation(state: State, observer: int, out: Floats) -> None:
     _write_heap(out, at["lid"], discarded, SUPPLY_UNIT)
 
     out[at["round"]] = state["round"] / ROUND_UNIT
-    out[at["rounds_left"]] = (state["max_rounds"] - state["round"]) / ROUNDS_LEFT_UNIT
+    out[at["rounds_left"]] = max(state["max_rounds"] - state["round"], 0) / ROUNDS_LEFT_UNIT
     if is_over(state):
         out[at["end_reason"] + state["end_reason"] - 1] = 1
     if legal_columns(state):

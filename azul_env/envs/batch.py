@@ -74,26 +74,35 @@ class Batch:
                self._seat, self._reward)  # fmt: skip
         self._let_opponents_move()
 
-    def step(self, actions: Actions) -> Outcome:
+    def step(self, actions: Actions, out: Outcome | None = None) -> Outcome:
         """Play an action in each game that has not ended. An illegal one forfeits its game."""
         size = len(self.states)
-        outcome = Outcome(
+        outcome = out or Outcome(
             np.empty(size, np.int64),
             np.empty((size, self.setting.num_players)),
             np.empty(size, np.bool_),
         )
-        _play(self.states, self.episodes, self._every_row, actions, outcome.movers)
+        self._play(self._every_row, actions, outcome.movers)
         self._let_opponents_move()
         _settle(self.states, self.episodes, self._reward, outcome.rewards, outcome.ended)
         return outcome
 
-    def observe(self, rows: Rows | None = None) -> tuple[Floats, Mask]:
-        """The caller's observations and masks, in new arrays."""
+    def observe(
+        self, rows: Rows | None = None, out: tuple[Floats, Mask] | None = None
+    ) -> tuple[Floats, Mask]:
+        """The caller's observations and masks, in new arrays unless given `out`."""
         rows = self._every_row if rows is None else rows
-        observations = np.empty((len(rows), observation_size(self.setting)), np.float32)
-        masks = np.empty((len(rows), self.setting.num_actions), np.int8)
+        observations, masks = out or (
+            np.empty((len(rows), observation_size(self.setting)), np.float32),
+            np.empty((len(rows), self.setting.num_actions), np.int8),
+        )
         _observe(self.states, self.episodes, rows, observations, masks)
         return observations, masks
+
+    def first_illegal(self, actions: Actions) -> int | None:
+        """The first row whose action would forfeit its game."""
+        row = _first_illegal(self.states, self.episodes, actions)
+        return row if row < len(self.states) else None
 
     def _let_opponents_move(self) -> None:
         moved = bool(self._opponents)
@@ -104,11 +113,14 @@ class Batch:
                 if count:
                     rows, moved = self._waiting[:count], True
                     opponent.choose(self.states, rows, self._streams, self._chosen)
-                    _play(self.states, self.episodes, rows, self._chosen, self._chosen)
+                    self._play(rows, self._chosen, self._chosen)
+
+    def _play(self, rows: Rows, actions: Actions, movers: Rows) -> int:
+        return _play(self.states, self.episodes, rows, actions, movers)
 
 
 @compiled
-def _has_ended(state: State, episode: np.void) -> bool:
+def has_ended(state: State, episode: np.void) -> bool:
     return is_over(state) or episode["account"]["forfeit"] != NOBODY
 
 
@@ -138,16 +150,28 @@ def _start(
 
 
 @kernel
-def _play(states: States, episodes: Episodes, rows: Rows, actions: Actions, movers: Rows) -> None:
+def _play(states: States, episodes: Episodes, rows: Rows, actions: Actions, movers: Rows) -> int:
+    """Returns how many of the actions were played."""
+    played = 0
     for row in rows:
         state, episode, action = states[row], episodes[row], actions[row]
         movers[row] = state["to_move"] if episode["seat"] == EVERY_SEAT else episode["seat"]
-        if _has_ended(state, episode):
+        if has_ended(state, episode):
             continue
         if is_legal(state, action):
             play(state, action)
+            played += 1
         else:
             episode["account"]["forfeit"] = state["to_move"]
+    return played
+
+
+@kernel
+def _first_illegal(states: States, episodes: Episodes, actions: Actions) -> int:
+    for row in range(len(states)):
+        if not has_ended(states[row], episodes[row]) and not is_legal(states[row], actions[row]):
+            return row
+    return len(states)
 
 
 @kernel
@@ -157,7 +181,7 @@ def _find_waiting(states: States, episodes: Episodes, distance: int, rows: Rows)
     for row in range(len(states)):
         state, episode = states[row], episodes[row]
         ahead = state["to_move"] - episode["seat"]
-        if ahead in (distance, distance - state["players"]) and not _has_ended(state, episode):
+        if ahead in (distance, distance - state["players"]) and not has_ended(state, episode):
             rows[count] = row
             count += 1
     return count
@@ -173,7 +197,7 @@ def _settle(
 ) -> None:
     for row in range(len(states)):
         pay(states[row], reward, episodes[row]["account"], rewards[row])
-        ended[row] = _has_ended(states[row], episodes[row])
+        ended[row] = has_ended(states[row], episodes[row])
 
 
 @kernel
@@ -184,7 +208,4 @@ def _observe(
         state, episode = states[row], episodes[row]
         seat = wide(state["to_move"]) if episode["seat"] == EVERY_SEAT else episode["seat"]
         write_observation(state, seat, observations[index])
-        write_mask(state, masks[index])
-        if _has_ended(state, episode):
-            for action in range(masks.shape[1]):
-                masks[index, action] = 0
+        write_mask(state, masks[index], not has_ended(state, episode))

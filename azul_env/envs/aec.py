@@ -1,0 +1,197 @@
+"""The PettingZoo environment.
+
+It makes the checks of PettingZoo's standard wrappers itself, since they cost more than a step.
+"""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from azul_env.encoding.observation import Floats, Mask, observe, write_mask, write_observation
+from azul_env.encoding.sections import observation_size
+from azul_env.envs.batch import Episodes, has_ended
+from azul_env.envs.episode import Episode
+from azul_env.envs.options import METADATA, Options, checked_render_mode
+from azul_env.envs.referee import Referee
+from azul_env.envs.rewards import Reward, pay
+from azul_env.rules.errors import AzulError, quote, suggest
+from azul_env.rules.game import Game
+from azul_env.rules.jit import kernel
+from azul_env.rules.machine import wide
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
+from azul_env.rules.state import NOBODY, States
+from azul_env.rules.turn import is_legal, play
+
+_ENDED, _ILLEGAL = -1, -2  # what `_step` returns if not the next mover
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+
+
+class AzulAECEnv(AECEnv):
+    """Azul for agents `player_0`, `player_1` and so on, who move one at a time."""
+
+    def __init__(
+        self,
+        *,
+        num_players: int = 2,
+        wall: str = "coloured",
+        reward: str = "win",
+        illegal: str = "forfeit",
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+        render_mode: str | None = None,
+    ) -> None:
+        options = Options.checked(num_players, wall, reward, illegal, max_rounds)
+        seats, actions = range(options.setting.num_players), options.setting.num_actions
+        self.metadata = {**METADATA, "name": "Azul-v0", "is_parallelizable": False}
+        self.render_mode = checked_render_mode(render_mode)
+        self.possible_agents = [f"player_{seat}" for seat in seats]
+        self.state_space = options.observation_space()
+        self.action_spaces = {agent: options.action_space() for agent in self.possible_agents}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=options.observation_space(),
+                action_mask=spaces.Box(0, 1, (actions,), np.int8),
+            )
+            for agent in self.possible_agents
+        }
+
+        self.episode, self._referee = Episode(options), Referee(options)
+        self._seats: dict[str, int] = {}  # filled by the first reset, as `agents` is
+        self.agents: list[str] = []
+        self._sizes = observation_size(options.setting), actions
+        self._reward, self._forfeits = tuple(options.reward), not options.raises
+        self._rewards, self._scores = np.zeros(len(seats)), np.zeros(len(seats), np.int64)
+
+    @property
+    def game(self) -> Game:
+        return self.episode.game
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.episode.begin(seed, options)
+        game = self.game
+        self.agents = self.possible_agents.copy()
+        self._seats = {agent: seat for seat, agent in enumerate(self.agents)}
+        self.agent_selection = self.agents[game.current_player]
+        self._skip_agent_selection = None
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {
+            agent: {"score": score, "forfeit": NOBODY}
+            for agent, score in zip(self.agents, game.scores, strict=True)
+        }
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise ResetNeeded("No game is in progress. Call reset() first.")
+        if self.terminations[self.agent_selection]:
+            self._was_dead_step(action)
+            return
+        action, episode, forfeit = self._referee.checked(action), self.episode, NOBODY
+        outcome = _step(episode.states, episode.episodes, action, self._forfeits,
+                        self._reward, self._rewards, self._scores)  # fmt: skip
+        if outcome == _ILLEGAL:
+            self._referee.object_to(episode.states[0], action)
+            forfeit = episode.forfeit
+        else:
+            episode.actions.append(action)
+
+        self._publish(forfeit)
+        if outcome >= 0:
+            self.agent_selection = self.possible_agents[outcome]
+        else:
+            self.terminations = dict.fromkeys(self.agents, True)
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, NDArray[Any]]:
+        try:
+            seat = self._seats[agent]
+        except KeyError:
+            if not self._seats:
+                raise ResetNeeded("Call reset() first.") from None
+            raise AzulError(
+                f"Unknown agent {quote(agent)}. {suggest(agent, self._seats)}"
+            ) from None
+        size, actions = self._sizes
+        observation, mask = np.empty(size, _FLOAT32), np.empty(actions, _INT8)
+        _observe(self.episode.states, self.episode.episodes, seat, observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise ResetNeeded("No game is in progress. Call reset() first.")
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def state(self) -> Floats:
+        return observe(self.game, 0)
+
+    def render(self) -> Any:
+        from azul_env.envs.rendering import render_episode
+
+        return render_episode(self.episode, self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _publish(self, forfeit: int) -> None:
+        """Put the last move's rewards and scores where PettingZoo looks for them."""
+        rewards, scores = self._rewards.tolist(), self._scores.tolist()
+        self.rewards, self.infos = {}, {}
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        for agent, seat in self._seats.items():
+            self.rewards[agent] = rewards[seat]
+            self._cumulative_rewards[agent] += rewards[seat]
+            self.infos[agent] = {"score": scores[seat], "forfeit": forfeit}
+
+
+@kernel
+def _step(
+    states: States,
+    episodes: Episodes,
+    action: int,
+    forfeits: bool,
+    reward: tuple[float, float, float],  # a plain tuple reaches a kernel faster than a `Reward`
+    rewards: NDArray[np.float64],
+    scores: NDArray[np.int64],
+) -> int:
+    state, episode = states[0], episodes[0]
+    legal = is_legal(state, action)
+    if legal:
+        play(state, action)
+    elif forfeits:
+        episode["account"]["forfeit"] = state["to_move"]
+    pay(state, Reward(*reward), episode["account"], rewards)
+    for seat in range(len(scores)):
+        scores[seat] = state["score"][seat]
+    if not legal:
+        return _ILLEGAL
+    return _ENDED if has_ended(state, episode) else wide(state["to_move"])
+
+
+@kernel
+def _observe(
+    states: States, episodes: Episodes, seat: int, observation: Floats, mask: Mask
+) -> None:
+    state = states[0]
+    write_observation(state, seat, observation)
+    write_mask(state, mask, seat == state["to_move"] and not has_ended(state, episodes[0]))

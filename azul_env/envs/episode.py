@@ -1,0 +1,73 @@
+"""The one game of the AEC env or the Gymnasium view."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from azul_env.agents.protocol import Actions, Rows
+from azul_env.envs.batch import EVERY_SEAT, Batch, has_ended
+from azul_env.envs.options import Options
+from azul_env.rules.chance import checked_seed
+from azul_env.rules.game import Game, game_view
+from azul_env.rules.state import States
+
+
+class Episode(Batch):
+    """A batch of one that keeps its moves, for drawing and recording."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options.setting, 1, **options.for_batch())
+        self._options = options
+        self._seed: int | None = None
+        self._position: States | None = None
+        self.actions: list[int] = []  # every seat's, without one that forfeited
+
+    def begin(self, seed: int | None, reset_options: Mapping[str, Any] | None) -> None:
+        position = self._options.position_in(reset_options)
+        if seed is not None or self._seed is None:
+            self.episodes["next_seed"] = checked_seed(seed)
+        self._seed, self._position = self.episodes["next_seed"].item(), position
+        self.states = np.frombuffer(  # so that the last episode's `game` stays as it ended
+            bytearray(self.states.nbytes), self.states.dtype
+        )
+        self.actions = []
+        self.reset(position=position)
+
+    @property
+    def game(self) -> Game:
+        if self._seed is None:
+            raise ResetNeeded("Call reset() first.")
+        return game_view(self.states)
+
+    def start(self) -> Game:
+        """The game before its first move, with the deals that followed."""
+        if self._position is not None:
+            return game_view(self._position).copy(seed=self._seed)
+        return Game(*self.setting, seed=self._seed, max_rounds=self._options.max_rounds)
+
+    @property
+    def forfeit(self) -> int:
+        """The seat that played an illegal move, or -1."""
+        return self.episodes["account"]["forfeit"].item()
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(has_ended(self.states[0], self.episodes[0]))
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """Each seat's name."""
+        seats, caller = range(self.setting.num_players), self.episodes["seat"].item()
+        if caller == EVERY_SEAT:
+            return tuple(f"player_{seat}" for seat in seats)
+        names = ["agent", *(opponent.name for opponent in self._options.opponents)]
+        return tuple(names[seat - caller] for seat in seats)
+
+    def _play(self, rows: Rows, actions: Actions, movers: Rows) -> int:
+        action = actions.item()
+        played = super()._play(rows, actions, movers)
+        if played:
+            self.actions.append(action)
+        return played

@@ -1,0 +1,90 @@
+"""The arguments that the environments share, checked before they reach compiled code."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from azul_env.agents.protocol import BatchAgent
+from azul_env.agents.specs import batch_agent
+from azul_env.encoding.sections import observation_bounds
+from azul_env.envs.batch import DRAWN_SEAT
+from azul_env.envs.rewards import REWARDS, Reward
+from azul_env.rules.errors import AzulError, one_of, whole_number
+from azul_env.rules.game import checked_max_rounds
+from azul_env.rules.position import read_position
+from azul_env.rules.setting import Setting
+from azul_env.rules.state import States, is_over, setting_of
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}
+
+
+class Options(NamedTuple):
+    setting: Setting
+    reward: Reward
+    raises: bool  # on an illegal move, which otherwise forfeits
+    max_rounds: int
+    opponents: tuple[BatchAgent, ...] = ()
+    seat: int = DRAWN_SEAT
+
+    @classmethod
+    def checked(
+        cls, num_players: object, wall: object, reward: object, illegal: object, max_rounds: object
+    ) -> "Options":
+        return cls(
+            Setting.checked(num_players, wall),
+            REWARDS[one_of("reward", reward, REWARDS)],
+            one_of("value of illegal:", illegal, ("forfeit", "raise")) == "raise",
+            checked_max_rounds(max_rounds),
+        )
+
+    def against(self, opponent: object, seat: object) -> "Options":
+        """The same, for a caller who plays one seat."""
+        others = self.setting.num_players - 1
+        if opponent is None:
+            if seat is not None:
+                raise AzulError("With opponent=None you play every seat, so leave out seat.")
+            return self
+        if not isinstance(opponent, list | tuple):
+            opponents = (batch_agent(opponent),) * others
+        elif len(opponent) == others:
+            opponents = tuple(map(batch_agent, opponent))
+        else:
+            raise AzulError(
+                f"With {others + 1} players, give one opponent or a list of {others}, "
+                f"not of {len(opponent)}."
+            )
+        for each in opponents:
+            each.check(self.setting)
+        seat = DRAWN_SEAT if seat is None else whole_number("seat", seat, 0, others)
+        return self._replace(opponents=opponents, seat=seat)
+
+    def for_batch(self) -> dict[str, Any]:
+        """The keyword arguments of `Batch`."""
+        return {name: getattr(self, name) for name in ("reward", "opponents", "seat", "max_rounds")}
+
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box(*observation_bounds(self.setting), dtype=np.float32)
+
+    def action_space(self) -> spaces.Discrete:
+        return spaces.Discrete(self.setting.num_actions)
+
+    def position_in(self, reset_options: Mapping[str, Any] | None) -> States | None:
+        """The position that `reset` is to start from. Other keys belong to other libraries."""
+        position = reset_options.get("position") if reset_options else None
+        if position is None:
+            return None
+        if isinstance(position, Mapping):
+            position = {"wall": self.setting.wall, **position}
+        states = read_position(position, self.max_rounds)
+        if (found := setting_of(states[0])) != self.setting:
+            raise AzulError(f"The position is for {found}, but the env is for {self.setting}.")
+        if is_over(states[0]):
+            raise AzulError("The position is a finished game, so no episode can start from it.")
+        return states
+
+
+def checked_render_mode(mode: object) -> str | None:
+    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)

@@ -1,0 +1,96 @@
+"""The Gymnasium view: the caller plays one seat, and the others move inside `step`."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from azul_env.encoding.observation import Floats, Mask, observe
+from azul_env.envs.episode import Episode
+from azul_env.envs.options import METADATA, Options, checked_render_mode
+from azul_env.envs.referee import Referee
+from azul_env.rules.errors import whole_number
+from azul_env.rules.game import Game
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
+from azul_env.rules.state import NOBODY
+
+
+class AzulEnv(gymnasium.Env[Floats, Any]):
+    """Azul against `opponent`. With `opponent=None` the caller plays every seat."""
+
+    metadata = METADATA
+
+    def __init__(
+        self,
+        *,
+        num_players: int = 2,
+        wall: str = "coloured",
+        opponent: Any = "greedy",
+        seat: int | None = None,
+        reward: str = "win",
+        illegal: str = "forfeit",
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+        render_mode: str | None = None,
+    ) -> None:
+        options = Options.checked(num_players, wall, reward, illegal, max_rounds)
+        self.render_mode = checked_render_mode(render_mode)
+        self.observation_space = options.observation_space()
+        self.action_space = options.action_space()
+        self.episode, self._referee = Episode(options.against(opponent, seat)), Referee(options)
+        self._mask: Mask = np.zeros(options.setting.num_actions, np.int8)
+        self._is_playing = False  # stays False if an opponent raises in the middle of a step
+
+    @property
+    def game(self) -> Game:
+        return self.episode.game
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        super().reset(seed=None if seed is None else whole_number("The seed", seed, 0))
+        self._is_playing = False
+        self.episode.begin(seed, options)
+        self._is_playing = True
+        return self._report(np.zeros(self.episode.setting.num_players), NOBODY)
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        if not self._is_playing:
+            raise ResetNeeded("No game is in progress. Call reset() first.")
+        action = self._referee.checked(action)
+        # From a position, the opponents may have finished the game before the caller's turn.
+        if not self._mask[action] and self._mask.any():
+            self._referee.object_to(self.episode.states[0], action)
+
+        self._is_playing = False
+        movers, rewards, ended = self.episode.step(np.array([action], np.int64))
+        terminated = ended.item()
+        self._is_playing = not terminated
+        observation, info = self._report(rewards[0], self.episode.forfeit if terminated else NOBODY)
+        return observation, rewards.item(movers.item()), terminated, False, info
+
+    def action_masks(self) -> Mask:
+        """1 for each legal action, under the name that sb3-contrib looks for."""
+        return self._mask.copy()
+
+    def state(self) -> Floats:
+        return observe(self.game, 0)
+
+    def render(self) -> Any:
+        from azul_env.envs.rendering import render_episode
+
+        return render_episode(self.episode, self.render_mode)
+
+    def _report(self, rewards: NDArray[np.float64], forfeit: int) -> tuple[Floats, dict[str, Any]]:
+        observations, masks = self.episode.observe()
+        self._mask, states = masks[0], self.episode.states
+        if self.render_mode == "human":
+            self.render()
+        return observations[0], {
+            "action_mask": self._mask.copy(),
+            "player": states["to_move"].item(),
+            "rewards": rewards,
+            "scores": states["score"][0, : len(rewards)].astype(np.int64),
+            "forfeit": forfeit,
+        }
