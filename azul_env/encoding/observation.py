@@ -12,16 +12,18 @@ from azul_env.encoding.sections import (
     TILE_UNIT,
     observation_size,
 )
+from azul_env.encoding.unpacking import unpack
+from azul_env.rules.drafting import legal_drafts
 from azul_env.rules.errors import whole_number
 from azul_env.rules.game import Game, states_of
-from azul_env.rules.heaps import count_of
+from azul_env.rules.heaps import FIELD, heap_of
 from azul_env.rules.jit import compiled, inlined, kernel
-from azul_env.rules.machine import lowest_bit, wide
+from azul_env.rules.machine import wide
 from azul_env.rules.projection import project
 from azul_env.rules.setting import CENTRE, COLOURS, COLUMNS, DRAFTS_PER_SOURCE, LINES, Setting
-from azul_env.rules.state import State, States, is_over, num_sources, seat_after
+from azul_env.rules.state import ROUND_LIMIT, ROW, State, States, is_over, num_sources, seat_after
 from azul_env.rules.tiling import line_to_place
-from azul_env.rules.turn import legal_block, legal_columns
+from azul_env.rules.turn import first_column_action, legal_columns
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.int8]
@@ -58,40 +60,39 @@ def _encode(states: States, seat: int, observations: Floats, masks: Mask) -> Non
         write_mask(states[row], masks[row], not is_over(states[row]))
 
 
-@compiled
+@inlined
 def write_mask(state: State, mask: Mask, may_move: bool) -> None:
-    for action in range(len(mask)):
-        mask[action] = 0
-    if may_move:
-        for block in range(num_sources(state) + 1):
-            _write_bits(mask, block * DRAFTS_PER_SOURCE, legal_block(state, block))
+    for source in range(num_sources(state)):
+        drafts = legal_drafts(state, wide(state["to_move"]), source) if may_move else 0
+        unpack(mask, source * DRAFTS_PER_SOURCE, drafts, DRAFTS_PER_SOURCE, 1, 1)
+    if state["grey"]:
+        columns = legal_columns(state) if may_move else 0
+        unpack(mask, first_column_action(state), columns, COLUMNS, 1, 1)
 
 
 @compiled
 def write_observation(state: State, observer: int, out: Floats) -> None:
+    """Writes every number, so `out` need not be cleared."""
     players = wide(state["players"])
-    at = STARTS[players]
-    for index in range(len(out)):
-        out[index] = 0
-
-    discarded = wide(state["lid"])
+    at, discarded = STARTS[players], wide(state["lid"])
     for place in range(players):
         player = seat_after(state, observer, place)
         _write_player(state, player, place, out)
         discarded += state["floor"][player]
     for factory in range(num_sources(state) - 1):
         tiles = state["sources"][factory + 1]
-        _write_heap(out, at["factories"] + factory * COLOURS, tiles, TILE_UNIT)
-    _write_heap(out, at["centre"], state["sources"][CENTRE], TILE_UNIT)
-    _write_heap(out, at["bag"], state["bag"], SUPPLY_UNIT)
-    _write_heap(out, at["lid"], discarded, SUPPLY_UNIT)
+        unpack(out, at["factories"] + factory * COLOURS, tiles, COLOURS, FIELD, TILE_UNIT)
+    unpack(out, at["centre"], state["sources"][CENTRE], COLOURS, FIELD, TILE_UNIT)
+    unpack(out, at["bag"], state["bag"], COLOURS, FIELD, SUPPLY_UNIT)
+    unpack(out, at["lid"], discarded, COLOURS, FIELD, SUPPLY_UNIT)
 
     out[at["round"]] = state["round"] / ROUND_UNIT
     out[at["rounds_left"]] = max(state["max_rounds"] - state["round"], 0) / ROUNDS_LEFT_UNIT
-    if is_over(state):
-        out[at["end_reason"] + state["end_reason"] - 1] = 1
-    if legal_columns(state):
-        out[at["placing"] + line_to_place(state, wide(state["to_move"]))] = 1
+    for reason in range(ROW, ROUND_LIMIT + 1):
+        out[at["end_reason"] + reason - ROW] = state["end_reason"] == reason
+    if state["grey"]:
+        placing = 1 << line_to_place(state, wide(state["to_move"])) if legal_columns(state) else 0
+        unpack(out, at["placing"], placing, LINES, 1, 1)
 
 
 @inlined
@@ -102,29 +103,17 @@ def _write_player(state: State, player: int, place: int, out: Floats) -> None:
     out[at["starter"] + place] = state["starter"] == player
     out[at["marker"] + place] = state["marker"] == player
     for line in range(LINES):
-        index = at["lines"] + (place * LINES + line) * COLOURS + state["line_colour"][player, line]
-        out[index] = state["line_count"][player, line] / TILE_UNIT
-    _write_bits(out, at["wall"] + place * CELLS, wide(state["wall"][player]))
+        tiles = heap_of(state["line_colour"][player, line], state["line_count"][player, line])
+        start = at["lines"] + (place * LINES + line) * COLOURS
+        unpack(out, start, tiles, COLOURS, FIELD, TILE_UNIT)
+    unpack(out, at["wall"] + place * CELLS, state["wall"][player], CELLS, 1, 1)
     out[at["floor"] + place] = state["floor_slots"][player] / TILE_UNIT
     out[at["score"] + place] = state["score"][player] / POINT_UNIT
 
     wall, score = project(state, player)
-    _write_bits(out, at["projected_wall"] + place * CELLS, wall)
+    unpack(out, at["projected_wall"] + place * CELLS, wall, CELLS, 1, 1)
     out[at["projected_score"] + place] = score / POINT_UNIT
     if state["grey"]:
         for colour in range(COLOURS):
             start = at["wall_colours"] + (place * COLOURS + colour) * CELLS
-            _write_bits(out, start, wide(state["wall_colours"][player, colour]))
-
-
-@inlined
-def _write_heap(out: Floats, start: int, heap: int, unit: int) -> None:
-    for colour in range(COLOURS):
-        out[start + colour] = count_of(heap, colour) / unit
-
-
-@inlined
-def _write_bits(out: Floats | Mask, start: int, bits: int) -> None:
-    while bits:
-        out[start + lowest_bit(bits)] = 1
-        bits &= bits - 1
+            unpack(out, start, state["wall_colours"][player, colour], CELLS, 1, 1)

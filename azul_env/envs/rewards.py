@@ -48,6 +48,10 @@ def open_account(state: State, reward: Reward, account: Account) -> None:
 def pay(state: State, reward: Reward, account: Account, out: NDArray[np.float64]) -> None:
     """Write what each seat has earned since it was last paid."""
     players = wide(state["players"])
+    if not reward.margin and not is_over(state) and account["forfeit"] == NOBODY:
+        for seat in range(players):
+            out[seat] = 0
+        return
     _write_worth(state, reward, out)
     for seat in range(players):
         if account["forfeit"] == NOBODY:
