@@ -41,3 +41,10 @@ class AwkwardError(Exception):
 
 def fail_awkwardly(_):
     raise AwkwardError("this", "that")
+
+
+def ray_node_after(seconds):
+    import ray
+
+    time.sleep(seconds)
+    return ray.get_runtime_context().get_node_id()

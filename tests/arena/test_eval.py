@@ -1,0 +1,185 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from azul_env.replay.reading import read_replays
+
+AGENTS = """
+import random, signal
+print("imported")
+
+def chatty(game):
+    print("thinking")
+    return random.choice(game.legal_moves())
+
+def raises(game):
+    return game.legal_moves()[0] if game.round < 3 else {}["oops"]
+
+def cheats(game):
+    return game.legal_moves()[0] if game.round < 3 else "@1"
+
+class Impatient:
+    games = 0
+
+    def act(self, game):
+        self.games += game.round == 1 and not game.to_dict()["centre"] and game.current_player == 0
+        if self.games > 5:
+            signal.raise_signal(signal.SIGINT)
+        return game.legal_moves()[0]
+"""
+
+
+@pytest.fixture(autouse=True)
+def _users_agents(tmp_path):
+    (tmp_path / "mine.py").write_text(AGENTS)
+
+
+def test_json(azul):
+    run = azul("eval greedy --vs random --vs greedy --games 199 --seed 3 --json")
+    assert (run.status, run.json["seed"], run.json["complete"]) == (0, 3, True)
+    sweep, even = run.json["results"]
+    assert (sweep["opponent"], sweep["games"], sweep["wins"]) == ("random", 200, 200)
+    assert (sweep["score"], sweep["score_ci"]) == (1, [pytest.approx(0.9583, abs=1e-4), 1])
+    assert (sweep["elo"], sweep["elo_ci"]) == (None, [pytest.approx(544.7, abs=0.1), None])
+    assert even["wins"] + even["draws"] + even["losses"] == 200
+    assert even["score"] == (even["wins"] + even["draws"] / 2) / 200
+    assert even["elo_ci"][0] < even["elo"] < even["elo_ci"][1]
+    assert sum(even["points_from"].values()) == pytest.approx(even["mean_points"])
+    theirs = sum(even["opponent_points_from"].values())
+    assert even["mean_points"] - theirs == pytest.approx(even["mean_margin"])
+    assert json.loads(run.out)["timing"][0]["ms_per_move"] > 0
+
+
+def test_text(azul):
+    run = azul("eval random --vs greedy --games 200")
+    assert run.out.splitlines()[:4] == [
+        "random: 2 players on the coloured wall, seed 0",
+        "",
+        "against  games  won-drawn-lost             score (95%)   Elo (95%)",
+        "greedy     200         0-0-200  0.000 (0.000 to 0.042)  below -545",
+    ]
+    assert "wall  floor  rows  columns  colours  total" in run.out
+    assert run.err == "0.000 for random against greedy in 200 games\n"
+
+
+def test_more_players_have_no_elo(azul):
+    command = "eval greedy --vs greedy --games 10 --players 3 --wall gray"
+    report = azul(command, "--json").json
+    (result,) = report["results"]
+    assert (report["wall"], result["games"], len(result["score_by_seat"])) == ("grey", 12, 3)
+    assert (result["elo"], result["elo_ci"]) == (None, None)
+    assert "Elo" not in azul(command).out
+
+
+@pytest.mark.parametrize(("agent", "games"), [("greedy", 600), ("mine.py:chatty", 10)])
+def test_the_number_of_jobs_changes_nothing(azul, agent, games):
+    command = f"eval {agent} --vs random --vs greedy --games {games} --json"
+    assert azul(command, "--save", "one").json == azul(command, "--save", "two", "--jobs=2").json
+    assert Path("one").read_bytes() == Path("two").read_bytes()
+
+
+def test_saved_games_are_those_reported_and_are_added_to_the_file(azul):
+    (result,) = azul("eval greedy --vs random --games 6 --json --save a/b.jsonl").json["results"]
+    replays = list(read_replays("a/b.jsonl"))
+    points = [each.scores[each.players.index("greedy")] for each in replays]
+    assert sum(points) / 6 == result["mean_points"]
+    assert "Added 2 games" in azul("eval random --vs random --games 2 --save a/b.jsonl").err
+    assert list(read_replays("a/b.jsonl"))[:-2] == replays
+
+
+@pytest.mark.parametrize(
+    ("command", "culprit", "cause"),
+    [
+        ("mine.py:raises --vs greedy", "mine.py:raises", "KeyError: 'oops' (mine.py, line 10)"),
+        ("greedy --vs mine.py:cheats --players 3", "mine.py:cheats", "illegal move"),
+        ("greedy --vs mine.py:raises --jobs 2", "mine.py:raises", "KeyError: 'oops'"),
+    ],
+)
+def test_a_failing_agent_is_named_and_its_game_saved(azul, command, culprit, cause):
+    Path("failed-game-1.jsonl").write_text("from before")
+    run = azul(f"eval {command}")
+    assert run.status == 2
+    assert f"Error: {culprit}" in run.err
+    assert cause in run.err
+    assert "azul replay failed-game-2.jsonl" in run.err
+    (replay,) = read_replays("failed-game-2.jsonl")
+    *_, last = replay.positions()
+    assert (last.round, last.current_player) == (3, replay.forfeit)
+    assert replay.players[replay.forfeit] == culprit
+    assert Path("failed-game-1.jsonl").read_text() == "from before"
+
+
+def test_a_failure_keeps_the_earlier_matches(azul):
+    run = azul("eval greedy --vs random --vs mine.py:cheats --games 4 --json --save games")
+    assert (run.status, run.json["complete"], len(run.json["results"])) == (2, False, 1)
+    assert [each.forfeit is None for each in read_replays("games")] == [True] * 4 + [False]
+
+
+def test_ctrl_c_reports_and_saves_the_finished_games(azul):
+    run = azul("eval mine.py:Impatient --vs random --vs greedy --games 100 --json --save games")
+    (result,) = run.json["results"]
+    assert (run.status, run.json["complete"]) == (130, False)
+    assert 0 < result["games"] == len(list(read_replays("games"))) < 100
+    assert f"Stopped after {result['games']} of 200 games." in run.err
+
+
+def test_ctrl_c_in_a_terminal_stops_the_workers_too(tmp_path):
+    (tmp_path / "stuck.py").write_text(
+        "import os, pathlib, time\n"
+        "def act(game):\n"
+        "    pathlib.Path(f'pid-{os.getpid()}').touch()\n"
+        "    time.sleep(3600)\n"
+    )
+    line = "-m azul_env eval greedy --vs random --vs stuck.py:act --games 10 --jobs 2 --json"
+    with subprocess.Popen(
+        [sys.executable, *line.split()],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while len(notes := list(tmp_path.glob("pid-*"))) < 2 and process.poll() is None:
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT)
+        out, err = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert [result["games"] for result in json.loads(out)["results"]] == [10]
+    assert "Traceback" not in err
+    for note in notes:
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(note.name[4:]), 0)
+
+
+def test_a_name_cannot_steer_the_terminal(azul):
+    Path("\x1b[31m[b].py").write_text(AGENTS)
+    run = azul("eval greedy --games 2 --vs", "\x1b[31m[b].py:chatty")
+    assert "\\x1b[31m[b].py:chatty" in run.out
+    assert "\x1b" not in run.out + run.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--vs gredy", "Did you mean 'greedy'?"),
+        ("--games 0", "number of games"),
+        ("--players 5", "number of players"),
+        ("--wall green", "Unknown wall"),
+        ("--seed -1", "The seed"),
+        ("--jobs 0", "number of jobs"),
+        ("--save .", "it is a folder"),
+        ("--save mine.py", "Cannot add games"),
+    ],
+)
+def test_bad_input_is_refused_before_any_game(azul, arguments, message):
+    run = azul(f"eval greedy --vs random {arguments}")
+    assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
+    assert message in run.err
+    assert Path("mine.py").read_text() == AGENTS
