@@ -1,4 +1,4 @@
-"""Text from users, made safe to show."""
+"""Text for people to read."""
 
 import unicodedata
 
@@ -14,3 +14,7 @@ def printable(text: object) -> str:
         ascii(character)[1:-1] if unicodedata.category(character) in _UNPRINTABLE else character
         for character in str(text)
     )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, SupportsIndex
 
 from azul_env.render import words
-from azul_env.render.scene import MARKER, NO_TILE, Board, Bonuses, Scene
+from azul_env.render.scene import MARKER, NO_TILE, Board, Bonuses, Kind, Scene
 from azul_env.rules.board import floor_cost
 from azul_env.rules.drafting import draft, split_draft, takes_marker
 from azul_env.rules.errors import AzulError
@@ -133,7 +133,7 @@ class Narrator:
             source=source,
             taken_from="" if source == CENTRE else letters_of(tiles),
             told=f"{self.names[seat]} {told}.",
-            is_move=True,
+            kind=Kind.MOVE,
         )
 
     def _place(self, state: State, seat: int, column: int) -> Scene:
@@ -143,7 +143,7 @@ class Narrator:
         place_on_wall(state, seat, row, column)
         told = words.tell_placement(colour, row, column, points)
         scene = _with_board(self._table(state), seat, new_on_wall={(row, column): points})
-        return replace(scene, told=f"{self.names[seat]} {told}.", is_move=True)
+        return replace(scene, told=f"{self.names[seat]} {told}.", kind=Kind.MOVE)
 
     def _with_fallen_lines(self, scene: Scene, before: State) -> Scene:
         """On the grey wall, lines may fall between one move and the next."""
@@ -178,7 +178,7 @@ class Narrator:
             scene = _with_board(scene, seat, **changes)
             gains.append(f"{name} {gain:+}")
         status = f"Round {scene.round} is scored: {', '.join(gains)}."
-        return replace(scene, told=self._fallen(before, state), status=status)
+        return replace(scene, told=self._fallen(before, state), status=status, kind=Kind.SCORING)
 
     def _awaiting(self, scene: Scene) -> Scene:
         state, seat = self._state(), self.game.current_player
@@ -204,7 +204,8 @@ class Narrator:
             scene = _with_board(scene, seat, bonuses=bonuses, gain=sum(bonuses), won=won)
         finishers = [b.name for b in scene.boards if any(NO_TILE not in row for row in b.wall)]
         told = words.tell_ending(self.game, finishers)
-        return replace(scene, told=told, status=words.tell_result(self.game, self.names))
+        status = words.tell_result(self.game, self.names)
+        return replace(scene, told=told, status=status, kind=Kind.RESULT)
 
 
 def _with_board(scene: Scene, seat: int, **changes: Any) -> Scene:

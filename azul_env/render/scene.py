@@ -1,12 +1,20 @@
 """What one picture of the table shows. Tiles are letters, as in a position."""
 
-from dataclasses import dataclass, field
+import enum
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from azul_env.rules.setting import COLOUR_LETTERS, COLOURS, FACTORY_SIZE
 
 MARKER = "1"  # among tiles, the first-player marker
 NO_TILE = "."
+
+
+class Kind(enum.Enum):
+    TURN = enum.auto()  # a new deal, or a position
+    MOVE = enum.auto()
+    SCORING = enum.auto()
+    RESULT = enum.auto()
 
 
 class Bonuses(NamedTuple):
@@ -60,7 +68,15 @@ class Scene:
     taken_from: str = ""  # what that factory held
     told: str = ""  # what has just happened
     status: str = ""  # what comes next
-    is_move: bool = False  # else it shows a deal, a round's scoring or the result
+    kind: Kind = Kind.TURN
+
+    @property
+    def beats(self) -> float:
+        """How long to show it, if a move takes 1."""
+        return {Kind.SCORING: 3, Kind.RESULT: 6}.get(self.kind, 1)
+
+    def without_caption(self) -> "Scene":
+        return replace(self, told="", status="")
 
     @property
     def centre_capacity(self) -> int:

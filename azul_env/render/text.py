@@ -36,7 +36,7 @@ def table_lines(scene: Scene, ink: Ink, width: int, *, compact: bool = False) ->
         _heading(scene, ink),
         *supply(scene, ink, width),
         *flowed(boards, width, gap=1),
-        *wrapped(scene.told, width),
+        *(line for told in scene.told.splitlines() for line in wrapped(told, width)),
         *(ink.styled(line, STRONG) for line in wrapped(scene.status, width)),
     ]
     return [clipped(line, width).rstrip() for line in lines]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from azul_env.files.text import printable
+from azul_env.files.text import counted, printable
 from azul_env.rules.game import Game
 from azul_env.rules.setting import CENTRE, COLOUR_NAMES, FLOOR
 
@@ -57,10 +57,6 @@ def tell_ending(game: Game, finishers: Sequence[str]) -> str:
     if game.end_reason == "round_limit":
         return f"The game is over: round {game.round} was the last allowed."
     return f"The game is over: {listed(finishers) or 'a player'} finished a wall row."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(words: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from azul_env.files.decoding import CutOffError, name_of
 from azul_env.files.json_values import JsonValues
 from azul_env.files.reading import read_json
+from azul_env.files.text import counted
 from azul_env.files.writing import StrPath
 from azul_env.replay.checking import checked_format, checked_replay
 from azul_env.replay.replay import FORMAT, Replay
@@ -36,8 +37,7 @@ def read_records(path: StrPath) -> Iterator[dict[str, Any]]:
         for number, record in enumerate(JsonValues(path, MAX_GAME), 1):
             yield checked_format(record, game_name(path, number))
     except CutOffError as error:
-        whole = "1 whole game" if number == 1 else f"{number:,} whole games"
-        warnings.warn(f"{error} It holds {whole}.", stacklevel=3)
+        warnings.warn(cut_off_notice(error, number), stacklevel=3)
 
 
 def find_record(path: StrPath, number: int | None) -> tuple[int, dict[str, Any]]:
@@ -46,15 +46,9 @@ def find_record(path: StrPath, number: int | None) -> tuple[int, dict[str, Any]]
     for count, record in enumerate(read_records(path), 1):
         if count == number:
             return count, record
-    if record is None:
-        raise AzulError(f"{name_of(path)} holds no whole game.")
-    if number is not None:
-        raise AzulError(f"{name_of(path)} has no game {number}: its last is game {count}.")
+    if record is None or number is not None:
+        raise no_such_game(path, count)
     return count, record
-
-
-def game_name(path: StrPath, number: int) -> str:
-    return f"{name_of(path)}, game {number}"
 
 
 def read_position_file(path: StrPath, *, seed: int | None = None) -> Game:
@@ -62,7 +56,23 @@ def read_position_file(path: StrPath, *, seed: int | None = None) -> Game:
     position = read_json(path)
     if isinstance(position, dict) and position.get("format") == FORMAT:
         raise AzulError(f"{name_of(path)} is a replay, not a position.")
+    return position_in(position, name_of(path)).copy(seed=seed)
+
+
+def position_in(record: Any, name: str) -> Game:
     try:
-        return Game.from_dict(position, seed=seed)
+        return Game.from_dict(record)
     except AzulError as error:
-        raise AzulError(f"{name_of(path)}: {error}") from None
+        raise AzulError(f"{name}: {error}") from None
+
+
+def game_name(path: StrPath, number: int) -> str:
+    return f"{name_of(path)}, game {number}"
+
+
+def no_such_game(path: StrPath, games: int) -> AzulError:
+    return AzulError(f"{name_of(path)} holds {'only ' if games else ''}{counted(games, 'game')}.")
+
+
+def cut_off_notice(error: CutOffError, games: int) -> str:
+    return f"{error} It holds {counted(games, 'whole game')}."

@@ -1,0 +1,105 @@
+"""`azul replay`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from azul_env.cli.options import AllowCode
+from azul_env.cli.terminal.options import DEFAULT_SPEED, Speed
+from azul_env.files.text import printable
+from azul_env.files.writing import check_writable
+from azul_env.rules.errors import AzulError, whole_number
+
+_ANALYSE = ("--analyse", "--analyze")
+_STRONGEST = ""  # the spec of a bare --analyse
+
+
+class Command(TyperCommand):
+    """Lets `--analyse` stand without a spec, which typer alone cannot."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        filled = [
+            f"{word}={_STRONGEST}" if word in _ANALYSE and following.startswith("-") else word
+            for word, following in zip(args, [*args[1:], "-"], strict=False)
+        ]
+        return super().parse_args(ctx, filled)
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A replay file, or a position.")],
+    game: Annotated[int | None, typer.Option(metavar="N", help="Which game, from 1.")] = None,
+    move: Annotated[
+        int | None, typer.Option(metavar="N", help="Begin after this many moves.")
+    ] = None,
+    list_games: Annotated[
+        bool, typer.Option("--list", help="Check and list every game in the file.")
+    ] = False,
+    analyse: Annotated[
+        str | None,
+        typer.Option(
+            *_ANALYSE,
+            metavar="[SPEC]",
+            help="Show this agent's best moves and mark mistakes. By default, the strongest's.",
+        ),
+    ] = None,
+    gif: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the game as a GIF.")
+    ] = None,
+    png: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the end, or --move, as a PNG.")
+    ] = None,
+    speed: Speed = DEFAULT_SPEED,
+    allow_code: AllowCode = False,
+) -> None:
+    """Step through recorded games, analyse them, or export pictures."""
+    images = [path for path in (gif, png) if path is not None]
+    if list_games and (images or (game, move, analyse) != (None, None, None)):
+        raise AzulError("--list goes with no other option.")
+    if images and analyse is not None:
+        raise AzulError("Pictures do not show an analysis. Use --analyse on its own.")
+    for path in images:
+        _check_image_path(path, file, images)
+    if list_games:
+        from azul_env.cli.terminal.listing import print_games
+
+        print_games(file)
+        return
+
+    from azul_env.cli.terminal.library import Library
+    from azul_env.cli.terminal.output import is_interactive
+    from azul_env.cli.terminal.viewer import Viewer
+    from azul_env.replay.shelf import Shelf
+
+    library = Library(Shelf(file), analyse or None, analyse is not None, allow_code)
+    if library.analysing and sys.stderr.isatty():
+        print("Analysing...", file=sys.stderr)
+    film = library.open(1 if game is None else whole_number("--game", game, 1))
+    assert film.replay is not None
+    first = film.index_of_move(whole_number("--move", move or 0, 0, len(film.replay.moves)))
+    if library.shelf.damage:
+        print("Warning:", library.shelf.damage, file=sys.stderr)
+    if images:
+        from azul_env.render.export import write_gif, write_png
+        from azul_env.render.story import scenes_of
+
+        scenes = scenes_of(film.replay)
+        if gif:
+            write_gif(gif, scenes[first:], speed)
+        if png:
+            write_png(png, scenes[-1 if move is None else first])
+        print("Wrote", " and ".join(map(printable, images)), file=sys.stderr)
+    elif is_interactive():
+        Viewer(film, speed, library).run(first)
+    else:
+        film.print(first)
+        if game is None and library.shelf.total != 1:
+            print(f"That was {library.place}. See --list and --game.", file=sys.stderr)
+
+
+def _check_image_path(path: Path, source: Path, images: list[Path]) -> None:
+    check_writable(path)
+    if [each.resolve() for each in (source, *images)].count(path.resolve()) > 1:
+        raise AzulError(f"{path} is given twice. A picture needs a file of its own.")

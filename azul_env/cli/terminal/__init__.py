@@ -1,0 +1,1 @@
+"""What `azul replay`, `azul watch` and `azul play` do in a terminal."""

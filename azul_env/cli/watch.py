@@ -1,0 +1,51 @@
+"""`azul watch`"""
+
+import itertools
+import sys
+from typing import Annotated
+
+import typer
+
+from azul_env.cli.options import AllowCode, Seed, Wall
+from azul_env.cli.terminal.options import DEFAULT_SPEED, Position, Save, Speed
+from azul_env.files.text import printable
+from azul_env.rules.errors import AzulError
+
+
+def command(
+    specs: Annotated[
+        list[str], typer.Argument(metavar="SPEC SPEC ...", help="2 to 4 agents, in seat order.")
+    ],
+    wall: Wall = None,
+    seed: Seed = None,
+    position: Position = None,
+    save: Save = None,
+    speed: Speed = DEFAULT_SPEED,
+    allow_code: AllowCode = False,
+) -> None:
+    """Watch agents play a game, live."""
+    if not 2 <= len(specs) <= 4:
+        raise AzulError(f"Give 2 to 4 agents, not {len(specs)}, as in: azul watch greedy random")
+
+    from azul_env.cli.terminal.film import Film
+    from azul_env.cli.terminal.live import LiveGame, chosen_seed, new_game
+    from azul_env.cli.terminal.output import is_interactive
+    from azul_env.cli.terminal.screen import exit_on_signals
+    from azul_env.cli.terminal.viewer import Viewer
+    from azul_env.replay.writing import ReplayLog
+
+    log, seed = ReplayLog(save) if save else None, chosen_seed(seed)
+    start = new_game(len(specs), wall, seed, position)
+    live = LiveGame(start, specs, specs, seed, allow_code=allow_code)
+    film = Film(itertools.chain([live.scene], live.agents_scenes()))
+    try:
+        with exit_on_signals():
+            if is_interactive():
+                Viewer(film, speed).run()
+            else:
+                film.print()
+    finally:
+        if log:
+            log.add(live.replay())
+            state = "game" if live.game.is_over else "unfinished game"
+            print(f"Added the {state} to {printable(save)}", file=sys.stderr)

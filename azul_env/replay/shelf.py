@@ -1,0 +1,62 @@
+"""A file's games by number, for a viewer that steps from one to the next."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from azul_env.files.decoding import CutOffError, name_of
+from azul_env.files.json_values import JsonValues
+from azul_env.files.writing import StrPath, is_stream
+from azul_env.replay.checking import checked_replay
+from azul_env.replay.reading import MAX_GAME, cut_off_notice, game_name, no_such_game, position_in
+from azul_env.replay.recording import record_game
+from azul_env.replay.replay import Replay
+from azul_env.rules.errors import AzulError
+
+_NEARBY = 50  # games held on each side of the one in use
+
+
+class Shelf:
+    """Only the games that are asked for are checked. A position counts as a game with no moves."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path = path
+        self.total: int | None = None  # known once the end is near
+        self.damage = ""  # why the file ends early
+        self._rewind()
+
+    def get(self, number: int) -> Replay:
+        """Games count from 1."""
+        if number <= self._read - len(self._held):
+            if is_stream(self.path):
+                raise AzulError(f"{name_of(self.path)} is a pipe, so it cannot be read again.")
+            self._rewind()
+        self._read_up_to(number + _NEARBY)
+        if number > self._read:
+            raise AzulError(self.damage) if self.damage else no_such_game(self.path, self._read)
+        record = self._held[number - self._read - 1]
+        if _is_position(record):
+            return record_game(position_in(record, name_of(self.path)), ())
+        return checked_replay(record, game_name(self.path, number))
+
+    def _rewind(self) -> None:
+        self._records: Iterator[object] = iter(JsonValues(self.path, MAX_GAME))
+        self._held: deque[object] = deque(maxlen=2 * _NEARBY + 1)
+        self._read = 0
+
+    def _read_up_to(self, number: int) -> None:
+        try:
+            while self._read < number:
+                self._held.append(next(self._records))
+                self._read += 1
+            return
+        except StopIteration:
+            pass
+        except CutOffError as error:
+            self.damage = cut_off_notice(error, self._read)
+        except AzulError as error:
+            self.damage = str(error)
+        self.total = self._read
+
+
+def _is_position(record: object) -> bool:
+    return isinstance(record, dict) and "players" in record and not {"format", "rounds"} & {*record}
