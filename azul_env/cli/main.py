@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
@@ -27,14 +28,17 @@ def build_app() -> typer.Typer:
     app.callback()(lambda: None)
     for name in _COMMANDS:
         if importlib.util.find_spec(f"azul_env.cli.{name}"):
-            app.command(name)(importlib.import_module(f"azul_env.cli.{name}").command)
+            module = importlib.import_module(f"azul_env.cli.{name}")
+            app.command(name, cls=getattr(module, "Command", None))(module.command)
     return app
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     try:
-        build_app()(args=argv, prog_name="azul")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _tell("Warning:", str(message))
+            build_app()(args=argv, prog_name="azul")
     except SystemExit as done:
         return done.code if isinstance(done.code, int) else int(done.code is not None)
     except KeyboardInterrupt:
@@ -50,5 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _refuse(message: str) -> int:
-    print("Error:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+    _tell("Error:", message)
     return _BAD_INPUT
+
+
+def _tell(label: str, message: str) -> None:
+    print(label, "\n".join(map(printable, message.splitlines())), file=sys.stderr)
