@@ -70,16 +70,16 @@ def _join(address: str) -> None:
         if address != "auto":
             _knock(address)
         ray.init(address, logging_level=logging.ERROR)
-    except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         reason = _last_line(error)
         raise AzulError(f"Cannot join a Ray cluster at {quote(address)}: {reason}") from None
 
 
 def _knock(address: str) -> None:
     """Fail at once if nothing listens there. Ray would go on trying for minutes."""
-    parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
+    parts = urllib.parse.urlsplit(f"//{address}")
     if not parts.hostname or not parts.port:
-        raise ValueError("give HOST:PORT, ray://HOST:PORT or auto.")
+        raise ValueError("run this on one of its nodes, and give the head's HOST:PORT or auto.")
     socket.create_connection((parts.hostname, parts.port), timeout=10).close()
 
 

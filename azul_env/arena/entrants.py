@@ -5,6 +5,7 @@ import os
 import pickle
 import random
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import BUILT_IN, batch_agent, split_path
 from azul_env.agents.user import UserAgent
-from azul_env.arena.parcels import Parcel, unpacked
+from azul_env.arena.parcels import Parcel
 from azul_env.arena.tasks import Workers
 from azul_env.rules.errors import AzulError
 
@@ -102,8 +103,9 @@ def _modules_imported_from(folder: Path) -> Iterator[Path]:
 
 
 def _enter_from(sources: Parcel, spec: str, file: str | None) -> Entrant:
-    folder = unpacked(sources)
-    sys.path.insert(0, str(folder))
-    agent = enter(f"{folder / file}:{spec.rpartition(':')[2]}" if file else spec).agent
+    with tempfile.TemporaryDirectory(prefix="azul-") as folder:
+        sources.unpack(Path(folder))
+        sys.path.insert(0, folder)
+        agent = enter(f"{Path(folder, file)}:{spec.rpartition(':')[2]}" if file else spec).agent
     agent.name = spec
     return Entrant(agent, spec, spec)

@@ -1,9 +1,5 @@
 """Files for a worker that cannot see our disk."""
 
-import atexit
-import functools
-import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -25,12 +21,3 @@ class Parcel(NamedTuple):
         for name, content in self.files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-
-
-@functools.cache
-def unpacked(parcel: Parcel) -> Path:
-    """A temporary folder that holds a parcel's files for as long as this process runs."""
-    folder = Path(tempfile.mkdtemp(prefix="azul-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    parcel.unpack(folder)
-    return folder

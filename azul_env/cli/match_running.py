@@ -24,6 +24,7 @@ from azul_env.rules.errors import AzulError
 def play_with_progress(series: Series, jobs: int, ray: str | None) -> None:
     """Show a bar in a terminal, and elsewhere a line for each match. Ctrl-C ends the series."""
     console = Console(stderr=True)
+    console.width -= 3  # room for the ^C that a terminal echoes, which would strand the bar
     bar = progress.Progress(
         progress.BarColumn(bar_width=16),
         progress.MofNCompleteColumn(),

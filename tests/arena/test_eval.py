@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from azul_env.replay.reading import read_replays
+from azul_env.rules.setting import Setting
+from tests.arena.checkpoints import write_untrained
 
 AGENTS = """
 import random, signal
@@ -77,8 +79,47 @@ def test_more_players_have_no_elo(azul):
     assert "Elo" not in azul(command).out
 
 
-@pytest.mark.parametrize(("agent", "games"), [("greedy", 600), ("mine.py:chatty", 10)])
+@pytest.mark.parametrize(
+    ("setting", "ladder"),
+    [
+        ("", ["random", "greedy", "heuristic", "search", "ppo", "expert"]),
+        ("--players 3", ["random", "greedy", "heuristic", "search", "ppo"]),
+    ],
+)
+def test_the_opponents_default_to_the_ladder(azul, setting, ladder):
+    results = azul(f"eval random --games 1 --json {setting}").json["results"]
+    assert [result["opponent"] for result in results] == ladder
+    assert [bool(result["opponent_weights"]) for result in results[3:5]] == [False, True]
+
+
+def test_a_checkpoint_is_named_by_its_weights_and_brings_its_setting(azul):
+    weights = write_untrained("run/best.safetensors", 0, Setting(3, "grey"))
+    report = azul("eval run --vs random --games 3 --json").json
+    assert (report["weights"], report["players"], report["wall"]) == (weights, 3, "grey")
+    assert weights in azul("eval random --vs run --games 3").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "asked"),
+    [
+        ("three --vs random --players 2", "2 players on the coloured wall"),
+        ("random --vs three --players 3 --wall coloured", "3 players on the coloured wall"),
+        ("two --vs random --vs three", "2 players on the coloured wall"),
+    ],
+)
+def test_a_checkpoint_for_another_setting_is_refused(azul, arguments, asked):
+    write_untrained("two", 0)
+    write_untrained("three", 0, Setting(3, "grey"))
+    assert azul(f"eval {arguments}") == (
+        2,
+        "",
+        f"Error: three was trained for 3 players on the grey wall, not for {asked}.\n",
+    )
+
+
+@pytest.mark.parametrize(("agent", "games"), [("net:temperature=1", 300), ("mine.py:chatty", 10)])
 def test_the_number_of_jobs_changes_nothing(azul, agent, games):
+    write_untrained("net", 0)
     command = f"eval {agent} --vs random --vs greedy --games {games} --json"
     assert azul(command, "--save", "one").json == azul(command, "--save", "two", "--jobs=2").json
     assert Path("one").read_bytes() == Path("two").read_bytes()

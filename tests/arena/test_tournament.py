@@ -4,6 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from azul_env.agents.run_folder import BEST, LATEST, periodic_path
+from azul_env.rules.setting import Setting
+from tests.arena.checkpoints import write_untrained
+
 AGENTS = """
 import random, signal
 from azul_env import load_agent
@@ -67,6 +71,25 @@ def test_csv_agrees_with_json_and_holds_no_formula(azul):
     assert float(sloppy["rating"]) == report["ratings"][1]["rating"]
     assert float(sloppy["vs greedy"]) == report["cross_table"][1][0]
     assert greedy["vs greedy"] == ""
+
+
+def test_a_lone_run_folder_enters_each_of_its_checkpoints_once(azul):
+    run, grey = Path("run"), Setting(2, "grey")
+    first, second = (write_untrained(periodic_path(run, n), n, grey) for n in (1, 2))
+    write_untrained(run / BEST, 1, grey, score=0.5)
+    latest = write_untrained(run / LATEST, 3, grey)
+
+    report = azul("tournament run --games 10 --json").json
+    assert report["wall"] == "grey"
+    assert {each["agent"]: each["weights"] for each in report["ratings"]} == {
+        "greedy": None,
+        "step-00000000001=best": first,
+        "step-00000000002": second,
+        "latest": latest,
+    }
+    among_others = azul("tournament run random --games 2 --json").json["ratings"]
+    assert {each["agent"]: each["weights"] for each in among_others}["run"] == first
+    assert "not for 2 players on the coloured wall" in azul("tournament run --wall coloured").err
 
 
 def test_the_number_of_jobs_changes_nothing(azul):

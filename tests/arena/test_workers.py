@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from azul_env.arena.interrupts import uninterrupted
-from azul_env.arena.parcels import Parcel, unpacked
+from azul_env.arena.parcels import Parcel
 from azul_env.arena.workers import open_workers
 from azul_env.rules.errors import AzulError
 from tests.arena import jobs
@@ -85,8 +85,8 @@ def test_a_parcel_carries_files(tmp_path):
     (tmp_path / "inner").mkdir()
     (tmp_path / "inner" / "a.bin").write_bytes(b"\0\1")
     parcel = Parcel.pack(tmp_path, [tmp_path / "inner" / "a.bin"])
-    assert (unpacked(parcel) / "inner" / "a.bin").read_bytes() == b"\0\1"
-    assert not unpacked(parcel).is_relative_to(tmp_path)
+    parcel.unpack(tmp_path / "there")
+    assert (tmp_path / "there" / "inner" / "a.bin").read_bytes() == b"\0\1"
 
 
 def test_ctrl_c_waits_for_an_uninterrupted_block():

@@ -1,14 +1,22 @@
 import json
 import os
+import signal
 import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from azul_env.arena.entrants import enter
+from azul_env.arena.matches import play_match
 from azul_env.arena.workers import open_workers
 from azul_env.cli.main import main
 from azul_env.rules.errors import AzulError
+from azul_env.rules.setting import Setting
 from tests.arena import jobs
+from tests.arena.checkpoints import write_untrained
 
 # It notes where it was imported from, and kills the first two workers that reach round 3.
 MORTAL_AGENT = """
@@ -23,6 +31,13 @@ def act(game):
             (notes / f"death-{{os.getpid()}}").touch()
             os.kill(os.getpid(), signal.SIGKILL)
     return ray_test_helper.pick(game.legal_moves())
+"""
+STUCK_AGENT = """
+import pathlib, time
+
+def act(game):
+    pathlib.Path({note!r}).touch()
+    time.sleep(3600)
 """
 
 
@@ -46,9 +61,20 @@ def test_eval_equals_the_local_one(azul, ray_cluster):
     assert Path("here").read_bytes() == Path("there").read_bytes()
 
 
-def test_tournament_equals_the_local_one(azul, ray_cluster):
-    command = "tournament", "random", "heuristic", "search:nodes=200", "--games", "20"
-    assert azul(*command) == azul(*command, "--ray", ray_cluster.address)
+def test_tournament_equals_the_local_one(azul, ray_cluster, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", ray_cluster.address)  # what `auto` finds first
+    command = "tournament", "random", "heuristic", "--games", "300"
+    assert azul(*command) == azul(*command, "--ray", "auto")
+
+
+def test_a_checkpoint_travels_without_its_file(ray_cluster, tmp_path):
+    write_untrained(tmp_path / "net", 0)
+    match = enter(tmp_path / "net"), "random", Setting()
+    options = {"games": 300, "seed": 0, "domain": "eval", "replays": 300}
+    (tmp_path / "net").unlink()
+    with open_workers(ray=ray_cluster.address) as workers:
+        _, there = play_match(*match, **options, workers=workers)
+    assert there == play_match(*match, **options)[1]
 
 
 def test_a_users_files_travel_and_killed_workers_lose_no_game(azul, ray_cluster, tmp_path):
@@ -60,6 +86,28 @@ def test_a_users_files_travel_and_killed_workers_lose_no_game(azul, ray_cluster,
     assert len(list(tmp_path.glob("death-*"))) >= 2
     for source in Path("sources").read_text().splitlines():
         assert not Path(source).is_relative_to(tmp_path)
+
+
+def test_ctrl_c_keeps_the_finished_games(ray_cluster, tmp_path):
+    (tmp_path / "stuck.py").write_text(STUCK_AGENT.format(note=str(tmp_path / "stuck")))
+    line = "-m azul_env eval greedy --vs random --vs stuck.py:act --games 10 --json --ray"
+    with subprocess.Popen(
+        [sys.executable, *line.split(), ray_cluster.address],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if "greedy against random in 10 games" in line)
+        while not (tmp_path / "stuck").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert "Stopped after 10 of 20 games." in err
+    assert "Traceback" not in err
+    assert [result["games"] for result in json.loads(out)["results"]] == [10]
 
 
 def test_both_nodes_work_and_losing_one_loses_no_task(ray_cluster):
@@ -93,6 +141,7 @@ def test_a_wrong_address_is_refused(capsys):
         for address, reason in [
             (f"127.0.0.1:{deaf.getsockname()[1]}", "refused"),
             ("127.0.0.1", "HOST:PORT"),
+            ("ray://127.0.0.1:1", "HOST:PORT"),
             ("127.0.0.1:port", "Port"),
         ]:
             assert main(["eval", "greedy", "--vs", "random", "--ray", address]) == 2
