@@ -5,6 +5,7 @@ Its result depends on nothing else, so it does not matter which worker plays it.
 
 import time
 import traceback
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -23,8 +24,9 @@ from azul_env.rules.game import Game, states_of
 from azul_env.rules.setting import MAX_PLAYERS, Setting
 from azul_env.rules.state import PLAYING, STATE
 
-Log = NDArray[np.int16]  # (games, steps): each game's actions, and then _NO_ACTION
+Log = NDArray[np.int16]  # (games, steps): each game's actions, padded with _NO_ACTION
 _NO_ACTION = -1
+_warm: "weakref.WeakSet[Entrant]" = weakref.WeakSet()  # those that have moved in this process
 
 
 class Chunk(NamedTuple):
@@ -68,6 +70,8 @@ def play_chunk(chunk: Chunk) -> Played | Failure:
     games = _Games(chunk)
     try:
         with hosting(entrants, derive_seed(chunk.seed, chunk.deals.start, "globals")):
+            for entrant in entrants:
+                games.warm_up(entrant)
             games.play([entrant.agent for entrant in entrants])
     except AgentError as error:
         offender = int(games.states["to_move"][error.row])
@@ -92,9 +96,14 @@ class _Games:
         self._steps: list[NDArray[np.int64]] = []
         self._moves, self._seconds = np.zeros(2, np.int64), np.zeros(2)
 
+    def warm_up(self, entrant: Entrant) -> None:
+        """Have a built-in agent compile before its clock runs, by a move that is not played."""
+        if not entrant.is_users and entrant not in _warm:
+            first_row, actions = np.zeros((2, 1), np.int64)
+            entrant.agent.choose(self.states, first_row, self._streams.copy(), actions)
+            _warm.add(entrant)
+
     def play(self, agents: list[BatchAgent]) -> None:
-        for agent in agents:  # a call without games compiles, outside the time per move
-            agent.choose(self.states, self._seats[:0], self._streams, self._seats.copy())
         to_move, end_reason = self.states["to_move"], self.states["end_reason"]
         while (playing := end_reason == PLAYING).any():
             ours = to_move == self._seats
@@ -114,7 +123,7 @@ class _Games:
             raise AgentError(f"{agent.name} chose the illegal action {action}.", row)
 
     def log(self) -> Log:
-        return np.array(self._steps).T.astype(np.int16)
+        return np.array(self._steps, np.int16).reshape(-1, len(self.states)).T
 
     def tally(self) -> Tally:
         ours = self._accounts[np.arange(len(self.states)), self._seats]

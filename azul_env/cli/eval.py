@@ -11,7 +11,8 @@ from azul_env.cli.options import AllowCode, AsJson, Jobs, Players, Ray, Seed, Wa
 
 def command(
     agent: Annotated[
-        str, typer.Argument(help="A bot, a checkpoint, a run folder or file.py:name.")
+        str,
+        typer.Argument(metavar="AGENT", help="A bot, a checkpoint, a run folder or file.py:name."),
     ],
     vs: Annotated[
         list[str] | None,

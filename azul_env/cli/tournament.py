@@ -11,7 +11,9 @@ from azul_env.cli.options import AllowCode, AsJson, Jobs, Ray, Seed, Wall
 def command(
     specs: Annotated[
         list[str],
-        typer.Argument(help="The agents, or one run folder to play all of its checkpoints."),
+        typer.Argument(
+            metavar="SPEC ...", help="Agents, or one run folder for all its checkpoints."
+        ),
     ],
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 200,
     seed: Seed = 0,

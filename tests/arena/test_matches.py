@@ -5,7 +5,8 @@ import pytest
 
 from azul_env import load_agent
 from azul_env.agents.protocol import AgentError, BatchAgent
-from azul_env.arena import matches
+from azul_env.agents.random_bot import RandomBot
+from azul_env.arena import chunks, matches
 from azul_env.arena.matches import play_match
 from azul_env.arena.statistics import Sample
 from azul_env.arena.tally import AGENT, OPPONENT
@@ -122,6 +123,20 @@ def test_a_batch_agents_illegal_action_is_not_played():
 
     with pytest.raises(AgentError, match="wild chose the illegal action 70000"):
         match(Wild())
+
+
+def test_an_agents_first_move_is_not_timed(monkeypatch):
+    clock = [0]
+    monkeypatch.setattr(chunks.time, "perf_counter", lambda: clock[0])
+
+    class Compiling(RandomBot):
+        def choose(self, *arguments):
+            clock[0] = 60
+            super().choose(*arguments)
+
+    tally, replays = match(Compiling(), replays=12)
+    assert (clock[0], tally.ms_per_move(AGENT)) == (60, 0)
+    assert replays == match("random", replays=12)[1]
 
 
 @pytest.mark.parametrize("games", [0, -1, 2.5, 10**30])
