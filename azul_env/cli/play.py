@@ -56,8 +56,8 @@ def command(
         table = seat_again(saved, seat, name, others, allow_code)
         seed = chosen_seed(saved.seed if seed is None else seed)
         start, moves = start_of(saved.replay, seed), saved.replay.moves
-        if save is None or save.resolve() == resume.resolve():
-            save, record = resume, saved.record if saved.specs else None
+        if saved.specs and (save is None or save.resolve() == resume.resolve()):
+            save, record = resume, saved.record  # any other replay stays as it is
     else:
         seed = chosen_seed(seed)
         seats = len(others) + 1 if players is None and len(others) > 1 else players

@@ -27,6 +27,7 @@ def command(
     if not 2 <= len(specs) <= 4:
         raise AzulError(f"Give 2 to 4 agents, not {len(specs)}, as in: azul watch greedy random")
 
+    from azul_env.agents.protocol import AgentError
     from azul_env.cli.terminal.film import Film
     from azul_env.cli.terminal.live import LiveGame, chosen_seed, new_game
     from azul_env.cli.terminal.output import is_interactive
@@ -38,14 +39,18 @@ def command(
     start = new_game(len(specs), wall, seed, position)
     live = LiveGame(start, specs, specs, seed, allow_code=allow_code)
     film = Film(itertools.chain([live.scene], live.agents_scenes()))
+    forfeit = None
     try:
         with exit_on_signals():
             if is_interactive():
                 Viewer(film, speed).run()
             else:
                 film.print()
+    except AgentError:
+        forfeit = live.game.current_player
+        raise
     finally:
         if log:
-            log.add(live.replay())
+            log.add(live.replay(forfeit=forfeit))
             state = "game" if live.game.is_over else "unfinished game"
             print(f"Added the {state} to {printable(save)}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The render modes."""
 
+import os
 import sys
 from collections.abc import Iterator
 
@@ -38,7 +39,7 @@ def render_batch(batch: Batch, mode: str | None) -> Iterator[Picture]:
 
 def _draw(scene: Scene, mode: str | None) -> Picture:
     if mode == "ansi":
-        return table_text(scene, colour=True)
+        return table_text(scene, colour=not os.environ.get("NO_COLOR"))
     if mode == "rgb_array":
         from azul_env.render.image import table_array
 

@@ -7,8 +7,10 @@ from PIL import Image
 from azul_env.files.writing import StrPath, replacing
 from azul_env.render.image import table_image
 from azul_env.render.scene import Scene
+from azul_env.rules.errors import AzulError
 
 _COLOURS = 128
+_MOST_FRAMES = 2000  # Pillow holds them all in memory
 _SAMPLES = 8  # scenes that the palette is chosen from
 _SHORTEST_MS, _LONGEST_MS = 20, 600_000  # viewers slow down shorter frames; the format ends above
 
@@ -20,6 +22,10 @@ def write_png(path: StrPath, scene: Scene) -> None:
 
 def write_gif(path: StrPath, scenes: Sequence[Scene], speed: float) -> None:
     """A loop at `speed` moves a second. With one palette, a frame stores only what changes."""
+    if len(scenes) > _MOST_FRAMES:
+        raise AzulError(
+            f"The GIF would have {len(scenes):,} frames; the limit is {_MOST_FRAMES:,}."
+        )
     palette = _palette(scenes)
     frames = (
         table_image(each).quantize(palette=palette, dither=Image.Dither.NONE) for each in scenes

@@ -30,7 +30,7 @@ FAINT, STRONG, ACCENT = "38;5;244", "1", "1;38;5;37"
 GOOD, BAD, GOLD = "1;38;5;34", "1;38;5;167", "1;38;5;172"
 
 _ESCAPE = re.compile("(\x1b\\[[0-9;]*m)")
-_FANCY = "╭╮╰╯─│·▐▌▸★"
+_FANCY = "╭╮╰╯─│□▐▌▸★"
 _TO_PLAIN = str.maketrans(_FANCY, "++++-|.[]>*")
 
 
@@ -69,7 +69,7 @@ class Ink(NamedTuple):
         return self.styled(f" {letter.lower()} ", f"38;5;{_SHADES[letter].faint}")
 
     def slot(self) -> str:
-        return self.mark(" · ")
+        return self.mark(" □ ")
 
     def box(self, rows: list[str], inner: int, title: str, style: str, note: str = "") -> list[str]:
         """A frame, with `title` at the left of its top edge and `note` at the right."""

@@ -73,19 +73,19 @@ def _supply_in_rows(scene: Scene, ink: Ink, width: int) -> list[str]:
         return ink.styled(name, ACCENT if source == scene.source else STRONG) + " "
 
     factories = [
-        [label(str(source), source) + "".join(_factory_cells(scene, source, ink))]
+        [label(str(source), source) + "".join(_factory_cells(scene, source, ink, ink.slot()))]
         for source in range(1, len(scene.factories) + 1)
     ]
     centre = [[label("C", CENTRE)], *([ink.tile(letter)] for letter in scene.centre)]
     return flowed(factories, width, gap=2) + flowed(centre, width, gap=0)
 
 
-def _factory_cells(scene: Scene, source: int, ink: Ink) -> list[str]:
+def _factory_cells(scene: Scene, source: int, ink: Ink, gap: str = " " * _TILE) -> list[str]:
     if source == scene.source:
         cells = [ink.ghost(letter) for letter in scene.taken_from]
     else:
         cells = [ink.tile(letter) for letter in scene.factories[source - 1]]
-    return cells + [" " * _TILE] * (FACTORY_SIZE - len(cells))
+    return cells + [gap] * (FACTORY_SIZE - len(cells))
 
 
 def _source_style(scene: Scene, source: int) -> str:

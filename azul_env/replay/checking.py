@@ -1,15 +1,26 @@
 """From a game's JSON to a `Replay`, by playing it through."""
 
 import dataclasses
+from itertools import combinations_with_replacement
 from typing import Any
 
 from azul_env.replay.recording import checked_names
 from azul_env.replay.replay import FORMAT, VERSION, Replay, Round, scripted_start
 from azul_env.rules.errors import AzulError, IllegalMoveError, quote, whole_number
 from azul_env.rules.game import Game, checked_max_rounds
+from azul_env.rules.heaps import letters_of
 from azul_env.rules.move import Move
 from azul_env.rules.script import read_factories
-from azul_env.rules.setting import COLOUR_LETTERS, DEFAULT_MAX_ROUNDS, MOST_ROUNDS, Setting
+from azul_env.rules.setting import (
+    COLOUR_LETTERS,
+    DEFAULT_MAX_ROUNDS,
+    FACTORY_SIZE,
+    MOST_ROUNDS,
+    Setting,
+)
+from azul_env.rules.tiles import read_list
+
+_FULL_FACTORIES = {*map("".join, combinations_with_replacement(COLOUR_LETTERS, FACTORY_SIZE))}
 
 
 class _RoundError(AzulError):
@@ -87,8 +98,10 @@ def _read_round(fields: object, number: int, setting: Setting, *, dealt: bool) -
 
 
 def _read_deal(factories: Any, setting: Setting) -> tuple[str, ...]:
-    read_factories("factories", factories, setting)
-    return tuple("".join(sorted(tiles.upper(), key=COLOUR_LETTERS.index)) for tiles in factories)
+    given = read_list("factories", factories, setting.factories)
+    if all(isinstance(tiles, str) and tiles in _FULL_FACTORIES for tiles in given):  # as we write
+        return tuple(factories)
+    return tuple(map(letters_of, read_factories("factories", factories, setting)))
 
 
 def _read_numbers(name: str, numbers: object) -> tuple[int, ...] | None:

@@ -1,5 +1,6 @@
 """Reading replay files, one game at a time, and position files."""
 
+import itertools
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Any
 
 from azul_env.files.decoding import CutOffError, name_of
 from azul_env.files.json_values import JsonValues
-from azul_env.files.reading import read_json
 from azul_env.files.text import counted
 from azul_env.files.writing import StrPath
 from azul_env.replay.checking import checked_format, checked_replay
@@ -53,10 +53,12 @@ def find_record(path: StrPath, number: int | None) -> tuple[int, dict[str, Any]]
 
 def read_position_file(path: StrPath, *, seed: int | None = None) -> Game:
     """A game that continues from a file written with `json.dump(game.to_dict(), ...)`."""
-    position = read_json(path)
-    if isinstance(position, dict) and position.get("format") == FORMAT:
+    values = list(itertools.islice(JsonValues(path, MAX_GAME), 2))
+    if values and isinstance(values[0], dict) and values[0].get("format") == FORMAT:
         raise AzulError(f"{name_of(path)} is a replay, not a position.")
-    return position_in(position, name_of(path)).copy(seed=seed)
+    if len(values) != 1:
+        raise AzulError(f"{name_of(path)} must hold exactly one position.")
+    return position_in(values[0], name_of(path)).copy(seed=seed)
 
 
 def position_in(record: Any, name: str) -> Game:

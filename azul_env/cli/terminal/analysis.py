@@ -75,7 +75,10 @@ class Opinion:
 
     def best_moves(self, ink: Ink) -> str:
         best, *others = (self.rated(move) for move in list(self.values)[:_SHOWN])
-        return "   ".join([ink.styled(f"{self.judge}:", FAINT), ink.styled(best, ACCENT), *others])
+        return self.labelled(self.judge, ink) + "   ".join([ink.styled(best, ACCENT), *others])
+
+    def labelled(self, label: str, ink: Ink) -> str:
+        return ink.styled(f"{label}:".ljust(max(len(self.judge), len("played")) + 2), FAINT)
 
 
 class Analysis:
@@ -98,7 +101,7 @@ class Analysis:
 
     def on_move(self, number: int, ink: Ink) -> list[str]:
         move, opinion = self._moves[number], self._opinions[number]
-        played = ink.styled("played:   ", FAINT) + ink.styled(opinion.rated(move), STRONG)
+        played = opinion.labelled("played", ink) + ink.styled(opinion.rated(move), STRONG)
         if number in self.mistakes:
             rank = ("costliest", "second costliest", "third costliest")[self.mistakes.index(number)]
             played += ink.styled(f"   ?? {opinion.loss(move)}: the {rank} mistake", BAD)

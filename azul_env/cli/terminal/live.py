@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from azul_env.agents.protocol import AgentError, BatchAgent
+from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
 from azul_env.cli.terminal.output import encodable
 from azul_env.render.narrator import Narrator
@@ -49,7 +49,6 @@ class LiveGame:
     ) -> None:
         self.names, self.specs, self.seed = list(names), list(specs), seed
         self.setting = Setting(start.num_players, start.wall)
-        self.forfeit: int | None = None
         self._agents: dict[int, BatchAgent] = {}
         for seat, spec in enumerate(specs):
             if spec is not None:
@@ -85,15 +84,9 @@ class LiveGame:
     def agents_scenes(self) -> Iterator[Scene]:
         """Let the agents play until a person is to move or the game ends."""
         while self.agent_to_move:
-            seat = self.game.current_player
-            try:
-                move = self._agents[seat].act(self.game)
-            except AgentError:
-                self.forfeit = seat
-                raise
-            yield from self.play(move)
+            yield from self.play(self._agents[self.game.current_player].act(self.game))
 
-    def replay(self, moves: int | None = None) -> Replay:
+    def replay(self, moves: int | None = None, *, forfeit: int | None = None) -> Replay:
         """The game so far, or its first `moves` moves."""
         played = [move for _, move in self.turns[:moves]]
-        return record_game(self.start, played, players=self.names, forfeit=self.forfeit)
+        return record_game(self.start, played, players=self.names, forfeit=forfeit)

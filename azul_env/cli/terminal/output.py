@@ -46,9 +46,9 @@ def print_scene(scene: Scene, notes: Sequence[str] = ()) -> None:
 
 
 def fitted(scene: Scene, below: Sequence[str], reserve: int) -> list[str]:
-    """The table and the lines below it, cut to the screen. `reserve` rows are kept for those."""
+    """The table and the lines below it. It turns compact to leave them `reserve` rows."""
     (width, height), ink = terminal_size(), current_ink()
     bare = table_lines(scene.without_caption(), ink, width)
     compact = len(bare) + _CAPTION_ROWS + reserve > height
     lines = [*table_lines(scene, ink, width, compact=compact), *below]
-    return [clipped(line, width) for line in lines[-height:]]
+    return [clipped(line, width) for line in lines]

@@ -18,6 +18,7 @@ from azul_env.rules.errors import AzulError, quote, whole_number
 from azul_env.rules.game import Game
 
 DEFAULT_FILE = Path("azul-games.jsonl")
+_RESULTS = ("winners", "forfeit")
 
 
 class SaveFile:
@@ -28,10 +29,8 @@ class SaveFile:
 
     def save(self, live: LiveGame) -> str:
         """Returns what to tell the user."""
-        record = (self._saved or {}) | saved_record(live)
-        if not live.game.is_over:
-            record.pop("winners", None)
-        record.pop("forfeit", None)  # after an agent's fault the game can go on
+        kept = {key: value for key, value in (self._saved or {}).items() if key not in _RESULTS}
+        record = kept | saved_record(live)
         if self._saved is None:
             self._log.add_record(record)
         elif record != self._saved:
@@ -42,7 +41,7 @@ class SaveFile:
         if not is_stream(self.path):
             number = max(n for n, each in enumerate(read_records(self.path), 1) if each == record)
             place += f" --game {number}"
-        if live.game.is_over:
+        if "winners" in record:
             return f"Saved. To look back: azul replay {place} --analyse"
         return f"Saved. To go on: azul play --resume {place}"
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable
@@ -67,13 +68,14 @@ class Session:
         self._printed: Scene | None = None
 
     def run(self) -> None:
-        """Play until the user leaves. However that happens, an unfinished game is saved."""
+        """Play until the user leaves. However that happens, the game is saved."""
         if self._on_screen:
             with contextlib.suppress(ImportError):
                 import readline  # noqa: F401  (gives `input` editing keys and a history)
             print("\n" * terminal_size().lines, end="")  # scroll away what we would draw over
         try:
             with exit_on_signals(), contextlib.suppress(EOFError):
+                self._show([self._live.scene] if self._live.agent_to_move else [])
                 self._converse()
         finally:
             with handling(lambda *_: None, "SIGINT", "SIGTERM", "SIGHUP"):
@@ -81,16 +83,14 @@ class Session:
 
     def _converse(self) -> None:
         while True:
-            if self._live.agent_to_move:
-                self._show([self._live.scene] if not self._live.turns else [])
-                self._show(self._live.agents_scenes())
+            self._show(self._live.agents_scenes())
             word, _, rest = (line := self._ask()).partition(" ")
             command = _OTHER_NAMES.get(word.lower(), word.lower())
             if command == "quit" or (not line and self._live.game.is_over):
                 return
             try:
                 self._obey(command, rest.strip(), line)
-            except (AzulError, OSError) as error:
+            except (ValueError, OSError) as error:  # an AzulError, or a path that cannot be
                 self._reply(printable(error), BAD)
 
     def _obey(self, command: str, argument: str, line: str) -> None:
@@ -103,7 +103,8 @@ class Session:
         elif command == "undo":
             self._undo()
         elif command == "save":
-            self._reply(self._save(Path(argument.strip("'\"")).expanduser() if argument else None))
+            path = os.path.expanduser(argument.strip("'\""))  # noqa: PTH111  (this never raises)
+            self._reply(self._save(Path(path) if path else None))
         elif len(line) > 3 and line.isalpha():
             raise AzulError(f"{quote(line)} is not a move or a command. {suggest(line, _COMMANDS)}")
         elif line:
@@ -127,7 +128,7 @@ class Session:
 
     def _tip(self) -> str:
         if self._live.game.is_over:
-            return "Type save to keep this game, undo to take back, or Enter to leave."
+            return "Press Enter to save and leave, or type undo."
         moves = self._live.game.legal_moves()
         return f"Type a move, such as {moves[0]}, or: {', '.join(_COMMANDS)}."
 
@@ -156,10 +157,10 @@ class Session:
         for skipped in range(len(earlier) + 1):
             told = "\n".join([*earlier[skipped:], scene.told])
             lines = fitted(replace(scene, told=told), [*below, ""], reserve=3)
-            if len(lines) < height:
+            if len(lines) <= height:
                 break
-        print(encodable("\x1b[H" + "\n".join(f"\x1b[K{line}" for line in lines)), end="\x1b[J")
-        sys.stdout.flush()
+        page = "\n".join(f"\x1b[K{line}" for line in lines[-height:])
+        print(encodable(f"\x1b[H{page}\x1b[J"), end="", flush=True)
 
     def _reply(self, text: str, style: str = "0") -> None:
         ink = current_ink()
@@ -216,7 +217,7 @@ class Session:
         return message
 
     def _keep(self) -> None:
-        if self._file is None and (self._live.game.is_over or not self._live.turns):
+        if self._file is None and not self._live.turns:
             return
         try:
             message = self._save(None)

@@ -170,7 +170,7 @@ class Viewer:
             reserve = 1 if self._film.analysis is None else 4
             lines = fitted(self._film.scenes[self._index], [*notes, self._footer(width)], reserve)
         lines[-1:-1] = [""] * (height - len(lines))
-        self._screen.draw(lines)
+        self._screen.draw(lines[-height:])
 
     def _footer(self, width: int) -> str:
         ink, replay = current_ink(), self._film.replay

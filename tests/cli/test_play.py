@@ -1,0 +1,112 @@
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from azul_env import read_replays
+from azul_env.cli.main import main
+from azul_env.cli.terminal.saving import SaveFile
+from azul_env.replay.recording import record_game
+from azul_env.rules.setting import Setting
+from tests.replaying import SAMPLE, played, sample_records, write_records
+
+DEFAULT = "azul-games.jsonl"
+
+
+@pytest.fixture
+def play(capsys, monkeypatch, tmp_path):
+    """Types lines into `azul play` in an empty folder, and returns all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(lines, *options, status=0):
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+        assert main(["play", *map(str, options)]) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.mark.parametrize("setting", [Setting(2, "coloured"), Setting(3, "grey")], ids=str)
+def test_undo_and_resume_do_not_change_the_deals(play, setting):
+    start, whole = played(setting, 7)
+    table = ("--vs=human", f"--players={setting.num_players}", f"--wall={setting.wall}")
+    cut = len(whole.rounds[0].moves) + 1
+    play([*whole.moves[:cut], "undo", "undo", "undo"], *table, "--seed=7")
+    assert next(read_replays(DEFAULT)).rounds == record_game(start, whole.moves[: cut - 3]).rounds
+    out = play(whole.moves[cut - 3 :], "--resume", DEFAULT)
+    assert "The game is over" in out
+    assert [replay.rounds for replay in read_replays(DEFAULT)] == [whole.rounds]
+
+
+def test_undo_takes_back_the_agents_replies_too(play):
+    out = play(["undo", "3w4", "undo", "3w5", "quit", "1r1"], "--vs=greedy", "--seed=1")
+    assert "There is no move to take back." in out
+    moves = next(read_replays(DEFAULT)).moves
+    assert (str(moves[0]), len(moves)) == ("3W5", 2)
+
+
+def test_each_refusal_has_its_reason(play):
+    lines = ["9B1", "@1", "3R", "hnit", "\x1b[2J", "save .", "save \0", "moves"]
+    out = play(lines, "--vs=greedy", "--seed=1")
+    for reason in (
+        "there are only 5 factories",
+        "columns are chosen only on the grey wall",
+        "'3R' is not a move",
+        "Did you mean 'hint'?",
+        "it is a folder",
+        "3W[12345F]",
+    ):
+        assert reason in out
+    assert "\x1b" not in out
+    assert not list(Path().iterdir())  # a game with no moves is not kept
+
+
+def test_saving_changes_only_its_own_game(play):
+    records = sample_records()
+    file = write_records(Path("games.jsonl"), records[4] | {"event": "final"}, records[0])
+    out = play(["cbf", "save", "undo", "cyf"], "--resume", file, "--game=1")
+    assert "azul play --resume games.jsonl --game 1" in out
+    resumed, other = map(json.loads, file.read_text().splitlines())
+    assert (resumed["event"], resumed["rounds"][1]["moves"][5], other) == (
+        "final",
+        "CYF",
+        records[0],
+    )
+    assert "--game 3" in play(["3w4", "save games.jsonl"], "--vs=greedy", "--seed=1")
+
+
+def test_any_replay_can_be_taken_over_and_is_left_alone(play):
+    before = SAMPLE.read_bytes()
+    assert "choose the opponents with --vs" in play([], "--resume", SAMPLE, "--game=4", status=2)
+    play(["3B1", "undo"], "--resume", SAMPLE, "--game=4", "--seat=1", "--vs=greedy")
+    (replay,) = read_replays(DEFAULT)
+    assert replay.players == ("greedy", "human", "greedy", "greedy")
+    assert (replay.forfeit, len(replay.moves), SAMPLE.read_bytes()) == (None, 5, before)
+
+
+def test_a_saved_game_imports_code_only_when_allowed(play):
+    Path("bot.py").write_text("open('ran', 'w').close()\nact = lambda game: game.legal_moves()[0]")
+    record = sample_records()[4] | {"play": {"agents": [None, "bot.py:act"], "seed": 5}}
+    file = write_records(Path("game.jsonl"), record)
+    assert "--allow-code" in play([], "--resume", file, status=2)
+    assert not Path("ran").exists()
+    play([], "--resume", file, "--allow-code")
+    assert Path("ran").exists()
+
+
+def test_from_a_position_the_user_takes_the_movers_seat(play):
+    Path("puzzle.json").write_text('{"centre": "BBR", "to_move": 1, "players": [{}, {}]}')
+    out = play(["cb2"], "--position=puzzle.json", "--vs=greedy", "--name=Ann")
+    assert "Ann takes 2 blue from the centre to line 2, and the marker." in out
+    assert next(read_replays(DEFAULT)).players == ("greedy", "Ann")
+
+
+def test_a_game_that_cannot_be_saved_is_printed(play, monkeypatch):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(SaveFile, "save", full_disk)
+    out = play(["3w4"], "--vs=greedy", "--seed=1", status=2)
+    Path("rescued.jsonl").write_text(next(line for line in out.splitlines() if line[:1] == "{"))
+    assert len(next(read_replays("rescued.jsonl")).moves) == 2

@@ -1,0 +1,170 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import azul_env
+from azul_env import Game, RecordReplays, read_replays
+from azul_env.cli.main import main
+from azul_env.cli.terminal.analysis import Analysis, load_judge
+from azul_env.render.story import scenes_of
+from azul_env.rules.setting import Setting
+from tests.replaying import SAMPLE, played, sample_records, write_records
+
+AGENTS = """
+def first(game):
+    return game.legal_moves()[0]
+
+def faulty(game):
+    return "CB1" if game.round == 2 else first(game)
+"""
+
+
+@pytest.fixture
+def azul(capsys, monkeypatch, tmp_path):
+    """Runs a command in an empty folder, and returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "agents.py").write_text(AGENTS)
+    return lambda *arguments: (main([*map(str, arguments)]), *capsys.readouterr())
+
+
+def test_a_pipe_gets_every_frame_in_plain_text(azul):
+    status, out, err = azul("replay", SAMPLE)
+    assert (status, out.count(" takes "), out.count(" is scored")) == (0, 48, 5)
+    assert out.isascii()
+    assert "\x1b" not in out
+    assert "game 1/5" in err
+    assert azul("replay", SAMPLE, "--game", 3, "--move", 14)[1].count(" takes ") == 2
+
+
+def test_list(azul):
+    assert azul("replay", SAMPLE, "--list")[1].splitlines() == [
+        "  game  wall      rounds  moves  scores and result",
+        "     1  coloured       5     48  north 50, south 39: north wins",
+        "     2  grey           5    119  north 75, east 70, süd 51: north wins",
+        "     3  coloured       2     15  north 30, south 5: north wins",
+        "     4  coloured       1      5  a 0, b 0, c 0, d 0: b forfeits",
+        "     5  coloured       2     14  human 4, greedy 2: unfinished",
+    ]
+
+
+def test_names_are_shown_as_text(azul, tmp_path):
+    record = sample_records()[2] | {"players": ["\x1b]0;title\x07", "[bold]x[/]"]}
+    file = write_records(tmp_path / "names.jsonl", record)
+    for option in ("--list", "--analyse=greedy"):
+        out = azul("replay", file, option)[1]
+        assert "\x1b" not in out
+        assert r"\x1b]0;title\x07" in out
+        assert "[bold]x[/]" in out
+
+
+def test_a_cut_file_is_shown_with_a_warning(azul, tmp_path):
+    (file := tmp_path / "cut.jsonl").write_text(SAMPLE.read_text()[:-30])
+    status, out, err = azul("replay", file, "--game", 3)
+    assert (status, "north wins" in out, "It holds 4 whole games." in err) == (0, True, True)
+
+
+def test_a_deal_that_was_not_recorded_is_not_shown(azul, tmp_path):
+    record = sample_records()[4]
+    out = azul(
+        "replay", write_records(tmp_path / "one.jsonl", record | {"rounds": record["rounds"][:1]})
+    )[1]
+    assert "Round 2" not in out
+    assert "The replay stops here." in out
+
+
+def test_the_marked_mistakes_are_the_costliest():
+    replay = played(Setting(), 1)[1]
+    judge = load_judge("greedy", Setting(), allow_code=False)
+    values = [(judge.analyse(step.game), step.move) for step in replay.steps()]
+    costs = [max(each.values()) - each[move] for each, move in values]
+    marked = [costs[number - 1] for number in Analysis(judge, replay).mistakes]
+    assert marked == sorted(costs, reverse=True)[:3]
+
+
+def test_a_judge_without_values_gives_its_choice(azul):
+    out = azul("replay", SAMPLE, "--game", 3, "--analyse", "agents.py:first")[1]
+    assert "agents.py:first: CK2" in out
+    assert "??" not in out
+
+
+def test_a_bare_judge_is_the_strongest_that_plays_the_setting(azul, tmp_path):
+    for setting, judge in ((Setting(), "expert|search"), (Setting(4, "grey"), "search")):
+        (file := tmp_path / "position.json").write_text(
+            json.dumps(Game(*setting, seed=1).to_dict())
+        )
+        out = azul("replay", file, "--analyse")[1]
+        assert out.split("Next, ")[1].split(":")[0] in judge.split("|")
+
+
+def test_pictures_are_those_of_the_envs(azul):
+    env = RecordReplays(azul_env.env(render_mode="rgb_array"), "game.jsonl")
+    env.reset(seed=1)
+    frames = []
+    for _ in range(3):
+        env.step(env.last()[0]["action_mask"].argmax())
+        frames.append(env.render())
+    env.close()
+    assert azul("replay", "game.jsonl", "--png", "a.png", "--move", 2)[0] == 0
+    assert np.array_equal(np.array(Image.open("a.png")), frames[1])
+
+    assert (
+        azul("replay", SAMPLE, "--game", 3, "--gif", "a.gif", "--png", "a.png", "--speed", 2)[0]
+        == 0
+    )
+    with Image.open("a.gif") as gif:
+        assert gif.n_frames == len(scenes_of(list(read_replays(SAMPLE))[2]))
+        assert gif.info["duration"] == 500
+        gif.seek(gif.n_frames - 1)
+        difference = np.array(gif.convert("RGB"), int) - np.array(Image.open("a.png"))
+        assert np.abs(difference).mean() < 2
+
+
+def test_watch_repeats_for_a_seed_and_adds_to_its_file(azul):
+    command = ("watch", "greedy", "random", "greedy", "--wall=gray", "--seed=3", "--save=g.jsonl")
+    first, second = azul(*command), azul(*command)
+    assert first == second
+    assert azul("replay", "g.jsonl", "--game", 2)[1] == first[1]
+    one, two = read_replays("g.jsonl")
+    assert one == two
+    assert next(one.positions()).to_dict() == Game(3, "grey", seed=3).to_dict()
+
+
+def test_watch_from_a_position_and_with_a_faulty_agent(azul, tmp_path):
+    (tmp_path / "start.json").write_text('{"centre": "BR", "players": [{}, {"score": 9}]}')
+    options = ("--position=start.json", "--seed=1", "--save=g.jsonl")
+    status, _, err = azul("watch", "greedy", "agents.py:faulty", *options)
+    assert (status, "agents.py:faulty chose an illegal move" in err) == (2, True)
+    (replay,) = read_replays("g.jsonl")
+    assert (replay.forfeit, replay.position["centre"]) == (1, "BR")
+    assert "not for 3 players" in azul("watch", *["greedy"] * 3, *options)[2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("replay", "missing.jsonl"), "No such file"),
+        (("replay", "."), "Is a directory"),
+        (("replay", "agents.py"), "line 2: not valid JSON"),
+        (("replay", SAMPLE, "--game=6"), "holds only 5 games"),
+        (("replay", SAMPLE, "--game=0"), "--game must be"),
+        (("replay", SAMPLE, "--move=49"), "from 0 to 48"),
+        (("replay", SAMPLE, "--speed=nan"), "--speed must be"),
+        (("replay", SAMPLE, "--list", "--game=1"), "no other option"),
+        (("replay", "agents.py", "--gif=agents.py"), "a file of its own"),
+        (("replay", SAMPLE, "--png=."), "it is a folder"),
+        (("replay", SAMPLE, "--analyse=gredy"), "Did you mean 'greedy'"),
+        (("watch", "greedy"), "2 to 4 agents"),
+        (("watch", "greedy", "random", "--save=agents.py"), "Cannot add games"),
+        (("watch", "greedy", "random", "--position", SAMPLE), "is a replay, not a position"),
+        (("play", "--resume", SAMPLE, "--game=1"), "is over"),
+        (("play", "--resume", SAMPLE, "--wall=grey"), "has its own"),
+        (("play", "--seat=2"), "from 0 to 1"),
+        (("play", "--players=4", "--vs=greedy", "--vs=random"), "once for each other seat"),
+    ],
+)
+def test_bad_input_gets_one_message(azul, arguments, cause):
+    status, out, err = azul(*arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
