@@ -1,4 +1,4 @@
-"""What the bots that look one move ahead share: rank every legal action, and draw among the best."""
+"""What bots that look one move ahead share: rank each legal action, and draw among the best."""
 
 import abc
 

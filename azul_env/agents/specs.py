@@ -60,12 +60,18 @@ def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False
     path, options = split_path(agent)
     if path is not None:
         return _from_path(path, options, agent, seed, allow_code)
-    if _IMPORT.fullmatch(agent):
+    if is_import(agent):
         return adopt(import_object(agent), agent, seed)
     raise AzulError(
         f"{quote(agent)} is not a built-in agent, an existing path, or an import such as "
         f"file.py:name. {suggest(name, BUILT_IN)}"
     )
+
+
+def is_import(spec: str) -> bool:
+    """Whether loading this spec would run a user's code."""
+    is_built_in = spec.partition(":")[0] in BUILT_IN
+    return not is_built_in and split_path(spec)[0] is None and bool(_IMPORT.fullmatch(spec))
 
 
 def split_path(spec: str) -> tuple[Path | None, str]:

@@ -15,3 +15,12 @@ Ray = Annotated[
 AllowCode = Annotated[
     bool, typer.Option("--allow-code", help="Let a stored file import the code that it names.")
 ]
+
+Out = Annotated[
+    str | None, typer.Option("--out", metavar="DIR", help="The run folder. Default: runs/NAME.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the config. May be repeated."),
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")]

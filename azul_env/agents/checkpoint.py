@@ -1,0 +1,106 @@
+"""The checkpoint format: safetensors, with what the weights are for in its metadata."""
+
+import functools
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from azul_env.files.writing import write_atomically
+from azul_env.rules.errors import AzulError, quote
+from azul_env.rules.setting import Setting
+
+Tensors = Mapping[str, NDArray[Any]]
+
+_FORMAT, _VERSION = "azul-checkpoint", 1
+_ENV_ID = "Azul-v0"  # the observation that the weights read
+_SHIPPED = Path(__file__).parent / "weights"
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    setting: Setting
+    architecture: Mapping[str, Any]  # its "name", and that architecture's options
+    tensors: Tensors
+    notes: Mapping[str, Any] = field(default_factory=dict)  # such as the steps trained
+
+    @functools.cached_property
+    def weights_hash(self) -> str:
+        digest = hashlib.sha256()
+        for name, tensor in sorted(self.tensors.items()):
+            digest.update(f"{name} {tensor.shape}".encode() + tensor.tobytes())
+        return digest.hexdigest()[:12]
+
+    def tensor(self, name: str, *shape: int | None) -> NDArray[np.float32]:
+        """A tensor that must be there, finite and of this shape. None stands for any size."""
+        found = self.tensors.get(name)
+        if found is None:
+            raise AzulError(f"The checkpoint lacks the tensor {name}.")
+        sizes = zip(shape, found.shape, strict=False)
+        if found.ndim != len(shape) or any(due not in (None, size) for due, size in sizes):
+            raise AzulError(f"The checkpoint's {name} has the shape {found.shape}, not {shape}.")
+        if not np.isfinite(found).all():
+            raise AzulError(f"The checkpoint's {name} holds numbers that are not finite.")
+        return found.astype(np.float32)
+
+    def check(self, setting: Setting, name: str) -> None:
+        if setting != self.setting:
+            raise AzulError(f"{name} was trained for {self.setting}, not for {setting}.")
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    metadata = {
+        "format": _FORMAT,
+        "version": str(_VERSION),
+        "env_id": _ENV_ID,
+        "wall": checkpoint.setting.wall,
+        "num_players": str(checkpoint.setting.num_players),
+        "architecture": json.dumps(checkpoint.architecture),
+        "notes": json.dumps(checkpoint.notes),
+    }
+    tensors = {name: np.asarray(each, order="C") for name, each in checkpoint.tensors.items()}
+    write_atomically(path, safetensors.numpy.save(tensors, metadata))
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    name = quote(os.fspath(path))
+    path.open("rb").close()  # for the system's own words on a missing or unreadable file
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if metadata.get("format") != _FORMAT:
+                raise AzulError("it is safetensors, but not written by `azul train`.")
+            _check_version(metadata)
+            setting = Setting.checked(int(metadata["num_players"]), metadata["wall"])
+            architecture, notes = (json.loads(metadata[key]) for key in ("architecture", "notes"))
+            if not isinstance(architecture["name"], str) or not isinstance(notes, dict):
+                raise AzulError("its metadata is damaged.")
+            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except AzulError as error:
+        raise AzulError(f"{name} cannot be read as a checkpoint: {error}") from None
+    except (safetensors.SafetensorError, OSError) as error:
+        hint = " Play a stable-baselines3 model as file.py:name." if path.suffix == ".zip" else ""
+        raise AzulError(f"{name} is not a whole safetensors checkpoint ({error}).{hint}") from None
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise AzulError(f"{name} is a damaged checkpoint: {error!r}.") from None
+    return Checkpoint(setting, architecture, tensors, notes)
+
+
+def _check_version(metadata: Mapping[str, str]) -> None:
+    if int(metadata["version"]) > _VERSION or metadata["env_id"] != _ENV_ID:
+        raise AzulError(
+            f"it is version {int(metadata['version'])} for {quote(metadata['env_id'])}, and this "
+            f"release reads version {_VERSION} for {_ENV_ID!r}. Upgrade azul-env."
+        )
+
+
+def shipped_path(agent: str, setting: Setting) -> Path:
+    return _SHIPPED / f"{agent}-{setting.num_players}p-{setting.wall}.safetensors"

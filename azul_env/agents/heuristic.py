@@ -1,0 +1,54 @@
+"""`heuristic`: the move that leaves the best evaluation."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.agents.evaluation import POINT, TUNED, Weights, evaluate, pack_weights
+from azul_env.agents.one_ply import Ints, RankingBot, draw_best
+from azul_env.agents.protocol import Actions, Rows, Streams
+from azul_env.rules.jit import compiled, kernel
+from azul_env.rules.machine import local_copy, local_ints, wide
+from azul_env.rules.setting import MAX_ACTIONS
+from azul_env.rules.state import State, States
+from azul_env.rules.turn import list_actions, play_until_deal
+
+
+class HeuristicBot(RankingBot):
+    name = "heuristic"
+
+    def __init__(self, seed: int | None = None, *, weights: Mapping[str, float] = TUNED) -> None:
+        super().__init__(seed)
+        self._weights = pack_weights(weights)
+
+    def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
+        _choose(states, rows, streams, actions, self._weights)
+
+    def _points(self, states: States, legal: Ints, values: Ints) -> NDArray[np.float64]:
+        return values[: _rank_first(states, legal, values, self._weights)] / POINT
+
+
+@kernel
+def _choose(
+    states: States, rows: Rows, streams: Streams, actions: Actions, weights: NDArray[np.void]
+) -> None:
+    legal, ranks = local_ints(MAX_ACTIONS), local_ints(MAX_ACTIONS)
+    for row in rows:
+        mover, count = states[row]["to_move"], _rank(states[row], legal, ranks, weights[0])
+        streams[row, mover], actions[row] = draw_best(legal, ranks, count, streams[row, mover])
+
+
+@kernel
+def _rank_first(states: States, legal: Ints, ranks: Ints, weights: NDArray[np.void]) -> int:
+    return _rank(states[0], legal, ranks, weights[0])
+
+
+@compiled
+def _rank(state: State, legal: Ints, ranks: Ints, weights: Weights) -> int:
+    count = list_actions(state, legal)
+    for index in range(count):
+        after = local_copy(state)
+        play_until_deal(after, wide(legal[index]))
+        ranks[index] = evaluate(after, wide(state["to_move"]), weights)
+    return count

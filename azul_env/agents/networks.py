@@ -1,0 +1,110 @@
+"""The built-in policies in NumPy, so that checkpoints play without torch."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from azul_env.agents.checkpoint import Checkpoint
+from azul_env.encoding.decoding import decode
+from azul_env.encoding.feature_table import LOOKAHEADS, NUM_FEATURES
+from azul_env.encoding.features import describe_moves
+from azul_env.encoding.observation import Floats, Mask
+from azul_env.encoding.sections import (
+    POINT_UNIT,
+    ROUND_UNIT,
+    ROUNDS_LEFT_UNIT,
+    observation_sections,
+    observation_size,
+)
+from azul_env.rules.errors import one_of
+from azul_env.rules.setting import Setting
+
+Network = Callable[[Floats, Mask], Floats]  # to a logit for each action; only legal ones count
+
+
+class _Linear:
+    def __init__(self, checkpoint: Checkpoint, name: str, inputs: int, size: int | None = None):
+        self._weight = checkpoint.tensor(f"{name}.weight", size, inputs).T.copy()
+        self.size = self._weight.shape[1]
+        self._bias = checkpoint.tensor(f"{name}.bias", self.size)
+
+    def __call__(self, inputs: Floats) -> Floats:
+        outputs = inputs @ self._weight
+        outputs += self._bias
+        return outputs
+
+
+class _LayerNorm:
+    def __init__(self, checkpoint: Checkpoint, name: str, size: int) -> None:
+        self._weight = checkpoint.tensor(f"{name}.weight", size)
+        self._bias = checkpoint.tensor(f"{name}.bias", size)
+
+    def __call__(self, inputs: Floats) -> Floats:
+        centred = inputs - inputs.mean(axis=1, keepdims=True)
+        spread = np.sqrt((centred * centred).mean(axis=1, keepdims=True) + 1e-5)
+        return centred / spread * self._weight + self._bias
+
+
+def _relu(values: Floats) -> Floats:
+    return np.maximum(values, 0, out=values)
+
+
+def trunk_limits(setting: Setting) -> Floats:
+    """Caps on the observation, so that very long games look like those met in training."""
+    limits = np.full(observation_size(setting), 160 / POINT_UNIT, np.float32)
+    sections = observation_sections(*setting)
+    limits[sections["round"].slice] = 8 / ROUND_UNIT
+    limits[sections["rounds_left"].slice] = 4 / ROUNDS_LEFT_UNIT
+    return limits
+
+
+class MoveNetwork:
+    """Scores each legal move from its features and from a context that a trunk reads."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        lookahead = one_of("lookahead", checkpoint.architecture.get("lookahead"), LOOKAHEADS)
+        self._setting, self._lookahead = checkpoint.setting, LOOKAHEADS.index(lookahead)
+        self._limits = trunk_limits(checkpoint.setting)
+        self._trunk, size = [], len(self._limits)
+        for index in (0, 3):
+            linear = _Linear(checkpoint, f"trunk.{index}", size)
+            size = linear.size
+            self._trunk.append((linear, _LayerNorm(checkpoint, f"trunk.{index + 1}", size)))
+        self._context = _Linear(checkpoint, "context", size)
+        self._first = _Linear(checkpoint, "first", NUM_FEATURES, self._context.size)
+        self._second = _Linear(checkpoint, "second", self._first.size)
+        self._score = _Linear(checkpoint, "score", self._second.size, 1)
+
+    def __call__(self, observations: Floats, masks: Mask) -> Floats:
+        moves = describe_moves(decode(observations, self._setting), masks, self._lookahead)
+        summary = np.minimum(observations, self._limits)
+        for linear, norm in self._trunk:
+            summary = _relu(norm(linear(summary)))
+        hidden = self._first(moves.features)
+        hidden += self._context(summary)[moves.rows]
+        hidden = _relu(self._second(_relu(hidden)))
+        logits = np.zeros(masks.shape, np.float32)
+        logits[moves.rows, moves.actions] = self._score(hidden)[:, 0]
+        return logits
+
+
+class MlpNetwork:
+    """sb3-contrib's stock policy: tanh layers, and one output for each action."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._hidden: list[_Linear] = []
+        size = observation_size(checkpoint.setting)
+        prefix = "mlp_extractor.policy_net."
+        layers = sum(name.startswith(prefix) for name in checkpoint.tensors) // 2
+        for layer in range(layers):
+            self._hidden.append(_Linear(checkpoint, f"{prefix}{2 * layer}", size))
+            size = self._hidden[-1].size
+        self._output = _Linear(checkpoint, "action_net", size, checkpoint.setting.num_actions)
+
+    def __call__(self, observations: Floats, masks: Mask) -> Floats:
+        for layer in self._hidden:
+            observations = np.tanh(layer(observations))
+        return self._output(observations)
+
+
+NETWORKS: dict[str, Callable[[Checkpoint], Network]] = {"moves": MoveNetwork, "mlp": MlpNetwork}

@@ -1,0 +1,132 @@
+"""Agents that play a trained policy: any checkpoint, and the shipped `ppo`."""
+
+import abc
+import functools
+import importlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
+from azul_env.agents.networks import NETWORKS, Network
+from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
+from azul_env.encoding.observation import encode
+from azul_env.rules.chance import draw_below
+from azul_env.rules.errors import AzulError, quote
+from azul_env.rules.game import Game
+from azul_env.rules.jit import kernel
+from azul_env.rules.move import Move
+from azul_env.rules.setting import Setting
+from azul_env.rules.state import States, setting_of
+
+_ROWS_AT_ONCE = 128  # keeps the moves' hidden vectors in the processor's cache
+_GRAINS = 1 << 30
+
+
+class _PolicyAgent(BatchAgent):
+    """Takes the most probable move or, with a temperature, draws one."""
+
+    analysis = "probability"
+
+    def __init__(self, seed: int | None = None, *, temperature: float = 0) -> None:
+        super().__init__(seed)
+        self._temperature = temperature
+
+    @abc.abstractmethod
+    def _network_for(self, setting: Setting) -> Network: ...
+
+    def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            logits = self._logits(states.take(some))
+            if self._temperature:
+                _draw(states, some, streams, _softmax(logits, self._temperature), actions)
+            else:
+                actions[some] = logits.argmax(axis=1)
+
+    def analyse(self, game: Game) -> dict[Move, float]:
+        chances = _softmax(self._logits(self._playable(game)), 1)[0].tolist()
+        return {move: chances[game.to_action(move)] for move in game.legal_moves()}
+
+    def _logits(self, states: States) -> NDArray[np.float64]:
+        setting = setting_of(states[0])
+        observations, masks = encode(states, setting)
+        logits = self._network_for(setting)(observations, masks)
+        if not np.isfinite(logits[masks != 0]).all():
+            raise AzulError(f"The policy of {self.name} gives numbers that are not finite.")
+        return np.where(masks, logits, -np.inf).astype(np.float64)
+
+
+class CheckpointAgent(_PolicyAgent):
+    name = "checkpoint"
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        seed: int | None = None,
+        *,
+        temperature: float = 0,
+        allow_code: bool = False,
+    ) -> None:
+        super().__init__(seed, temperature=temperature)
+        self.checkpoint, self._network = checkpoint, _build_network(checkpoint, allow_code)
+        self.setting = checkpoint.setting
+
+    def check(self, setting: Setting) -> None:
+        self.checkpoint.check(setting, self.name)
+
+    def weights_hash(self, setting: Setting) -> str:
+        return self.checkpoint.weights_hash
+
+    def _network_for(self, setting: Setting) -> Network:
+        return self._network
+
+
+class ShippedAgent(_PolicyAgent):
+    name = "ppo"
+
+    def weights_hash(self, setting: Setting) -> str:
+        return _shipped(setting).weights_hash(setting)
+
+    def _network_for(self, setting: Setting) -> Network:
+        return _shipped(setting)._network
+
+
+@functools.cache
+def _shipped(setting: Setting) -> CheckpointAgent:
+    return CheckpointAgent(read_checkpoint(shipped_path("ppo", setting)))
+
+
+def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:
+    name = checkpoint.architecture["name"]
+    if name in NETWORKS:
+        return NETWORKS[name](checkpoint)
+    if ":" not in name:
+        raise AzulError(f"This release has no architecture {quote(name)}. Upgrade azul-env.")
+    if not allow_code:
+        raise AzulError(
+            f"This checkpoint's policy is the class {quote(name)}, and importing it runs its code. "
+            "If you trust it, pass --allow-code (in Python, allow_code=True)."
+        )
+    # A user's own class is torch code, which only the training package may run.
+    return importlib.import_module("azul_training.policies").TorchNetwork(checkpoint)
+
+
+def _softmax(logits: NDArray[np.float64], temperature: float) -> NDArray[np.float64]:
+    with np.errstate(over="ignore"):
+        weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+@kernel
+def _draw(
+    states: States, rows: Rows, streams: Streams, chances: NDArray[np.float64], actions: Actions
+) -> None:
+    for index, row in enumerate(rows):
+        mover = states[row]["to_move"]
+        streams[row, mover], grain = draw_below(streams[row, mover], _GRAINS)
+        left = grain / _GRAINS
+        for action in range(chances.shape[1]):
+            if chances[index, action] > 0 and left >= 0:
+                actions[row] = action
+                left -= chances[index, action]

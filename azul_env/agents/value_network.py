@@ -1,0 +1,85 @@
+"""The evaluation of `expert`: a small network that predicts the final lead.
+
+Each board's facts sum to a vector, through one shared table. The mover's vector and the other's
+pass through one hidden layer, whose output corrects the projected lead.
+"""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.agents.checkpoint import Checkpoint
+from azul_env.agents.evaluation import POINT, final_lead
+from azul_env.agents.value_inputs import MOST_FACTS, NUM_FACTS, Facts, list_facts
+from azul_env.encoding.observation import Floats
+from azul_env.rules.jit import compiled, inlined
+from azul_env.rules.machine import local_floats, local_ints, lowest_bit, wide
+from azul_env.rules.state import State, is_over
+
+VALUE_ARCHITECTURE = "value"
+BOARD_WIDTH, HIDDEN_WIDTH = 64, 32
+OUTPUT_POINTS = 10  # the points that an output of 1 stands for
+_MOST_CORRECTION = 1000.0
+
+# Fixed sizes let the compiler keep a whole layer in vector registers.
+NETWORK = np.dtype(
+    [
+        ("facts", np.float32, (NUM_FACTS, BOARD_WIDTH)),
+        ("hidden", np.float32, (2 * BOARD_WIDTH, HIDDEN_WIDTH)),
+        ("hidden_bias", np.float32, HIDDEN_WIDTH),
+        ("output", np.float32, HIDDEN_WIDTH),
+    ]
+)
+Network = np.void  # one record of NETWORK
+_CACHE_LINE = 64
+
+
+@functools.lru_cache(8)
+def pack_network(checkpoint: Checkpoint) -> NDArray[np.void]:
+    memory = np.zeros(NETWORK.itemsize + _CACHE_LINE, np.uint8)
+    network = np.frombuffer(memory, NETWORK, 1, -memory.ctypes.data % _CACHE_LINE)
+    for name in NETWORK.names or ():
+        network[name] = checkpoint.tensor(name, *NETWORK[name].shape)
+    return network
+
+
+@compiled
+def predict(state: State, me: int, network: Network) -> int:
+    """A player's expected `final_lead`. The next deal may still be due."""
+    if is_over(state):
+        return final_lead(state, me)
+    movers, others = local_ints(MOST_FACTS), local_ints(MOST_FACTS)
+    movers_count, others_count, lead = list_facts(state, movers, others)
+    hidden = local_floats(HIDDEN_WIDTH)
+    for unit in range(HIDDEN_WIDTH):
+        hidden[unit] = network["hidden_bias"][unit]
+    _add_board(network, movers, movers_count, 0, hidden)
+    _add_board(network, others, others_count, BOARD_WIDTH, hidden)
+
+    output = np.float32(0)
+    for unit in range(HIDDEN_WIDTH):
+        output += max(hidden[unit], np.float32(0)) * network["output"][unit]
+    correction = max(-_MOST_CORRECTION, min(OUTPUT_POINTS * output, _MOST_CORRECTION))
+    value = POINT * lead + wide(POINT * correction)
+    return value if state["to_move"] == me else -value
+
+
+@inlined
+def _add_board(network: Network, facts: Facts, count: int, first: int, hidden: Floats) -> None:
+    board = local_floats(BOARD_WIDTH)
+    for unit in range(BOARD_WIDTH):
+        board[unit] = 0
+    for index in range(count):
+        row = network["facts"][np.uint32(facts[index])]
+        for unit in range(BOARD_WIDTH):
+            board[unit] += row[unit]
+    active = 0  # as bits; most units are at 0, and add nothing
+    for unit in range(BOARD_WIDTH):
+        active |= (1 if board[unit] > 0 else 0) << unit
+    while active:
+        unit = lowest_bit(active)
+        active &= active - 1
+        row, strength = network["hidden"][first + unit], board[unit]
+        for other in range(HIDDEN_WIDTH):
+            hidden[other] += strength * row[other]

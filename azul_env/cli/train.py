@@ -1,0 +1,50 @@
+"""`azul train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from azul_env.cli.options import AllowCode, Jobs, Out, Overrides, Ray, Resume, Seed
+from azul_env.files.text import printable
+from azul_env.rules.errors import AzulError
+
+
+def command(
+    config: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="PRESET|FILE.yaml",
+            help="quick, strong, vs-bot, mlp, 2p-coloured ... 4p-grey, or a file. "
+            "With --resume, a run folder will do.",
+        ),
+    ] = None,
+    out: Out = None,
+    seed: Seed = None,
+    overrides: Overrides = None,
+    resume: Resume = False,
+    seeds: Annotated[
+        int | None,
+        typer.Option(help="Train this many seeds, from --seed on, each in a folder of its own."),
+    ] = None,
+    jobs: Jobs = 1,
+    ray: Ray = None,
+    allow_code: AllowCode = False,
+) -> None:
+    """Train a masked PPO agent, and print its run folder."""
+    import azul_training
+
+    train = azul_training.train  # says so if the extra is missing
+    changes = [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])]
+    if seeds is not None:
+        from azul_training.sweep import sweep
+
+        folders: list[Path] = sweep(
+            config, out, changes, seeds, resume=resume, allow_code=allow_code, jobs=jobs, ray=ray
+        )
+    elif jobs != 1 or ray is not None:
+        raise AzulError("--jobs and --ray spread the runs of --seeds. For one run, set threads.")
+    else:
+        folders = [train(config, out, overrides=changes, resume=resume, allow_code=allow_code)]
+    for folder in folders:
+        print(printable(folder))

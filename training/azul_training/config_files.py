@@ -1,0 +1,157 @@
+"""From a preset, a YAML file or a mapping, with overrides, to a checked config."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from azul_env.files.reading import parse_yaml, read_yaml
+from azul_env.rules.errors import AzulError, quote, suggest
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+Overrides = Iterable[str] | Mapping[str, Any]
+
+_VERSION = 1
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"It should be a number, not {value}.")
+    return value
+
+
+Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_not_a_flag)]
+Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_not_a_flag)]
+Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class RunConfig(Section):
+    """The top of a config."""
+
+    may_change_on_resume: ClassVar[tuple[str, ...]] = ()
+
+    def code(self) -> set[str]:
+        """The users' code that the config names."""
+        return set()
+
+
+Config = TypeVar("Config", bound=RunConfig)
+
+
+def presets() -> dict[str, Path]:
+    folder = Path(str(resources.files("azul_training.presets")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_config(kind: type[Config], source: Source, overrides: Overrides = ()) -> Config:
+    values = _read(source)
+    for key, value in read_overrides(overrides).items():
+        _override(kind, values, key, value)
+    version = values.pop("version", _VERSION)
+    if version != _VERSION:
+        raise AzulError(
+            f"The config has version {quote(version)}, and this release reads version {_VERSION}."
+        )
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problems = [_describe(kind, problem) for problem in error.errors()[:5]]
+        raise AzulError("\n".join(problems)) from None
+
+
+def read_overrides(overrides: Overrides) -> dict[str, Any]:
+    """`overrides` are texts such as `ppo.envs=64`, or a mapping from such keys to values."""
+    given = overrides if isinstance(overrides, Mapping) else dict(map(_read_override, overrides))
+    return copy.deepcopy(dict(given))
+
+
+def dump_config(config: Section) -> str:
+    """Every key, so that a later change of a default does not change a stored run."""
+    values = {"version": _VERSION, **config.model_dump()}
+    return yaml.safe_dump(values, sort_keys=False)
+
+
+def _read(source: Source) -> dict[str, Any]:
+    if isinstance(source, Mapping):
+        return copy.deepcopy(dict(source))
+    if not isinstance(source, str | os.PathLike):
+        raise AzulError(f"A config is a preset's name, a path or a mapping, not {quote(source)}.")
+    path = presets().get(source) if isinstance(source, str) else None
+    if path is None and not os.path.exists(source):  # noqa: PTH110  (this one never raises)
+        name = os.fspath(source)
+        raise AzulError(f"{quote(name)} is not a preset or a file. {suggest(name, presets())}")
+    if path is None and Path(source).is_dir():
+        raise AzulError(
+            f"{quote(os.fspath(source))} is a folder. To go on with a run, add --resume."
+        )
+    values = read_yaml(path or source)
+    if not isinstance(values, dict):
+        raise AzulError(
+            f"{quote(os.fspath(source))} must hold keys and values, as in `steps: 1e6`."
+        )
+    return values
+
+
+def _read_override(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise AzulError(f"An override looks like ppo.envs=64, not like {quote(text)}.")
+    return key.strip(), parse_yaml(value, name=f"The value of {quote(key)}")
+
+
+def _override(kind: type[Section], values: dict[str, Any], key: str, value: Any) -> None:
+    name, dot, rest = key.partition(".")
+    field = kind.model_fields.get(name)
+    if not dot or field is None:
+        values[name] = value
+        return
+    section = _section_at(kind, [name])
+    inner = values.setdefault(name, {} if section else copy.deepcopy(field.default))
+    if not isinstance(inner, dict):
+        raise AzulError(f"{name} has no keys of its own, so {quote(key)} cannot be set.")
+    if section:
+        _override(section, inner, rest, value)
+    else:  # a plain mapping, whose keys may hold dots
+        inner[rest] = value
+
+
+def _section_at(kind: type[Section], path: Iterable[Any]) -> type[Section] | None:
+    for name in path:
+        inner = kind.model_fields[name].annotation if name in kind.model_fields else None
+        if not (isinstance(inner, type) and issubclass(inner, Section)):
+            return None
+        kind = inner
+    return kind
+
+
+def _keys(kind: type[Section]) -> list[str]:
+    keys = []
+    for name in kind.model_fields:
+        section = _section_at(kind, [name])
+        keys += [name, *(f"{name}.{key}" for key in (_keys(section) if section else ()))]
+    return keys
+
+
+def _describe(kind: type[Section], problem: ErrorDetails) -> str:
+    *path, last = problem["loc"] or ("",)
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] in ("extra_forbidden", "invalid_key"):
+        elsewhere = [each for each in _keys(kind) if each.rpartition(".")[2] == last]
+        near = suggest(last, (_section_at(kind, path) or kind).model_fields)
+        if elsewhere:
+            near = f"Did you mean {elsewhere[0]!r}?"
+        return f"The config has an unknown key {quote(key)}. {near}"
+    if problem["type"] == "value_error":
+        return f"{key and f'In {key}: '}{problem['ctx']['error']}"
+    message = "It should hold keys" if problem["type"] == "model_type" else problem["msg"]
+    return f"In {key}: {message.replace('Input', 'It')}, not {quote(problem['input'])}."

@@ -1,0 +1,58 @@
+"""Judging a run's policy by matches, and keeping its checkpoints."""
+
+import statistics
+from pathlib import Path
+
+from azul_env.agents.checkpoint import read_checkpoint, write_checkpoint
+from azul_env.agents.policy_agent import CheckpointAgent
+from azul_env.agents.run_folder import BEST, LATEST, periodic_path
+from azul_env.arena.entrants import enter
+from azul_env.arena.matches import play_match
+from azul_env.replay.writing import write_replays
+from azul_training.config import TrainConfig
+from azul_training.learner import Learner
+from azul_training.resume import save_state
+from azul_training.run_folder import STATE
+
+YARDSTICK = "greedy"  # always played, for the progress bar
+
+
+class Keeper:
+    def __init__(self, config: TrainConfig, folder: Path, allow_code: bool) -> None:
+        self._config, self._folder = config, folder
+        specs = dict.fromkeys([YARDSTICK, *config.checkpoints.opponents])
+        self.opponents = {spec: enter(spec, allow_code=allow_code) for spec in specs}
+        for opponent in self.opponents.values():
+            opponent.agent.check(config.setting)
+
+    def judge(self, learner: Learner) -> dict[str, float]:
+        """The score against each opponent. Every checkpoint of a run meets the same deals."""
+        config, plan = self._config, self._config.checkpoints
+        agent = CheckpointAgent(learner.checkpoint(), 0, allow_code=True)
+        agent.name = f"step {learner.steps}"
+        scores, replays = {}, []
+        for spec, opponent in self.opponents.items():
+            tally, played = play_match(
+                agent, opponent, config.setting, games=plan.games, seed=config.seed, domain="best",
+                replays=plan.replays,
+            )  # fmt: skip
+            scores[spec] = tally.score
+            replays += played
+        if replays:
+            name = periodic_path(self._folder, learner.steps).with_suffix(".jsonl").name
+            write_replays(self._folder / "replays" / name, replays)
+        return scores
+
+    def save(self, learner: Learner, seconds: float, scores: dict[str, float] | None) -> None:
+        """The training state goes last: a kill before it only repeats some work."""
+        mean = None
+        if scores:
+            mean = statistics.fmean(scores[spec] for spec in self._config.checkpoints.opponents)
+        checkpoint, best = learner.checkpoint(score=mean), self._folder / BEST
+        if scores:
+            write_checkpoint(periodic_path(self._folder, learner.steps), checkpoint)
+        record = read_checkpoint(best).notes.get("score") if best.exists() else None
+        if record is None or (mean is not None and mean >= record):
+            write_checkpoint(best, checkpoint)
+        write_checkpoint(self._folder / LATEST, checkpoint)
+        save_state(self._folder / STATE, learner, seconds)

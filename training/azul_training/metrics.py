@@ -1,0 +1,92 @@
+"""A run's measurements: a CSV file, and the same rows for TensorBoard."""
+
+import csv
+import io
+import math
+import os
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from azul_env.files.decoding import read_text
+from azul_env.files.writing import write_atomically
+from azul_env.rules.errors import AzulError, quote
+
+METRICS, TENSORBOARD = "metrics.csv", "tensorboard"
+SCORE = "score_vs_"  # and an opponent's spec
+Row = Mapping[str, float]
+
+_MOST_CHARACTERS = 1 << 30
+
+
+def read_metrics(run: Path) -> list[Row]:
+    """Empty cells are left out, and so is a last row that was cut off."""
+    text = read_text(run / METRICS, _MOST_CHARACTERS)
+    try:
+        lines = list(csv.reader(io.StringIO(text, newline="")))
+        names, *lines = [line for line in lines if any(line)]
+        if lines and len(lines[-1]) < len(names):
+            lines.pop()
+        cells = (zip(names, line, strict=True) for line in lines)
+        rows = [{name: float(cell) for name, cell in row if cell.strip()} for row in cells]
+        if "steps" not in names or not all(math.isfinite(row["steps"]) for row in rows):
+            raise KeyError("steps")
+    except (csv.Error, ValueError, KeyError) as error:
+        raise AzulError(f"{quote(str(run / METRICS))} is not a run's metrics: {error!r}.") from None
+    return list(rows)
+
+
+class Metrics:
+    """Keeps the rows up to `steps`, since a resumed run measures the later ones again."""
+
+    def __init__(self, run: Path, names: Sequence[str], steps: int) -> None:
+        self._path, self._names = run / METRICS, names
+        earlier = read_metrics(run) if self._path.exists() else []
+        kept = [row for row in earlier if row["steps"] <= steps]
+        write_atomically(self._path, _line(names) + "".join(map(self._format, kept)))
+
+        folder = run / TENSORBOARD
+        folder.mkdir(exist_ok=True)
+        for old in folder.glob("events.out.tfevents.*"):
+            old.unlink()
+        self._events = folder / f"events.out.tfevents.{int(time.time())}.azul"
+        self._write_events([Event(file_version="brain.Event:2"), *map(_event, kept)])
+
+    def add(self, row: Row) -> None:
+        with self._path.open("a", encoding="utf-8", newline="") as file:
+            file.write(self._format(row))
+            file.flush()
+            os.fsync(file.fileno())
+        self._write_events([_event(row)])
+
+    def _format(self, row: Row) -> str:
+        cells = ((name, row.get(name, math.nan)) for name in self._names)
+        return _line([_number(name, value) for name, value in cells])
+
+    def _write_events(self, events: Sequence[Event]) -> None:
+        with self._events.open("ab") as file:
+            for event in events:
+                RecordWriter(file).write(event.SerializeToString())
+
+
+def _number(name: str, value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.0f}" if name == "steps" else f"{value:.6g}"
+
+
+def _line(cells: Sequence[str]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(cells)
+    return text.getvalue()
+
+
+def _event(row: Row) -> Event:
+    values = [
+        Summary.Value(tag=name, simple_value=value)
+        for name, value in row.items()
+        if name != "steps" and not math.isnan(value)
+    ]
+    return Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values))

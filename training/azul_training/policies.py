@@ -1,0 +1,95 @@
+"""Between a policy's name, its torch module and its checkpoint."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+
+from azul_env.agents.checkpoint import Checkpoint, Tensors
+from azul_env.agents.user import import_object
+from azul_env.encoding.observation import Floats, Mask
+from azul_env.encoding.sections import observation_bounds
+from azul_env.rules.errors import AzulError, quote, suggest
+from azul_env.rules.setting import Setting
+from azul_training.config import Policy
+from azul_training.move_policy import MovePolicy
+
+TorchPolicy = MaskableActorCriticPolicy
+
+
+def architecture_of(policy: Policy) -> dict[str, Any]:
+    """What a checkpoint must say for its policy to be rebuilt."""
+    if policy.name == "moves":
+        return policy.model_dump(include={"name", "trunk", "head", "lookahead"})
+    if policy.name == "mlp":
+        return policy.model_dump(include={"name", "layers"})
+    place, colon, name = policy.name.rpartition(":")
+    if not colon:
+        raise AzulError(
+            f"policy.name is {quote(policy.name)}, which is not built in, nor a class such as "
+            f"file.py:Name. {suggest(name, ['moves', 'mlp'])}"
+        )
+    if place.endswith(".py"):
+        place = str(Path(place).expanduser().resolve())
+    return {"name": f"{place}:{name}", "options": policy.options}
+
+
+def policy_class(
+    architecture: Mapping[str, Any], setting: Setting
+) -> tuple[type[TorchPolicy], dict[str, Any]]:
+    """A class and its keyword arguments. A user's own class is imported."""
+    options = {key: value for key, value in architecture.items() if key != "name"}
+    if architecture["name"] == "moves":
+        return MovePolicy, {"setting": setting, **options}
+    if architecture["name"] == "mlp":
+        return TorchPolicy, {"net_arch": options["layers"]}
+    found = import_object(architecture["name"])
+    if not (isinstance(found, type) and issubclass(found, TorchPolicy)):
+        name = quote(architecture["name"])
+        raise AzulError(f"{name} is not a subclass of sb3-contrib's MaskableActorCriticPolicy.")
+    return found, dict(options.get("options", {}))
+
+
+def tensors_of(module: torch.nn.Module) -> Tensors:
+    return {
+        name: value.detach().cpu().numpy().copy() for name, value in module.state_dict().items()
+    }
+
+
+def load_tensors(module: torch.nn.Module, tensors: Tensors) -> None:
+    try:
+        module.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())[:300]
+        raise AzulError(f"The stored weights do not fit the network. {cause}") from None
+
+
+class TorchNetwork:
+    """Any checkpoint's policy, run by torch. Only a user's own class needs this."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, setting = checkpoint, checkpoint.setting
+        kind, options = policy_class(checkpoint.architecture, setting)
+        observations = spaces.Box(*observation_bounds(setting), dtype=np.float32)
+        with torch.random.fork_rng(devices=[]):  # new weights draw random numbers
+            self._policy = kind(
+                observations, spaces.Discrete(setting.num_actions), _no_rate, **options
+            )
+        load_tensors(self._policy, checkpoint.tensors)
+        self._policy.set_training_mode(False)
+
+    @torch.no_grad()
+    def __call__(self, observations: Floats, masks: Mask) -> Floats:
+        found: Any = self._policy.get_distribution(torch.from_numpy(observations), masks)
+        return found.distribution.logits.numpy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TorchNetwork, (self._checkpoint,)
+
+
+def _no_rate(progress: float) -> float:
+    return 0.0

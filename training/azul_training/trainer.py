@@ -1,0 +1,106 @@
+"""A training run, from its config to its last checkpoint."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import threadpoolctl
+import torch
+
+from azul_env.files.writing import StrPath
+from azul_training.config import TrainConfig
+from azul_training.config_files import Overrides, Source
+from azul_training.keeper import YARDSTICK, Keeper
+from azul_training.launch import Launch, plan_launch
+from azul_training.learner import MEASURES, Learner
+from azul_training.metrics import SCORE, Metrics
+from azul_training.policies import load_tensors
+from azul_training.progress import Progress
+from azul_training.resume import load_state
+from azul_training.run_folder import STATE, claimed, record_launch
+from azul_training.stopping import stop_requests
+from azul_training.warm_start import starting_checkpoint, with_starting_policy
+
+
+def train(
+    config: Source | None = None,
+    out: StrPath | None = None,
+    *,
+    overrides: Overrides = (),
+    resume: bool = False,
+    allow_code: bool = False,
+    progress: bool = True,
+) -> Path:
+    """Train by a preset's name, a YAML file or a mapping, and return the run folder.
+
+    `overrides` maps keys such as `"ppo.envs"` to values. Ctrl-C saves, and is then raised.
+    """
+    launch = plan_launch(
+        TrainConfig, config, out, overrides, resume=resume, allow_code=allow_code,
+        complete=with_starting_policy,
+    )  # fmt: skip
+    run(launch, allow_code=allow_code, progress=progress)
+    return launch.folder
+
+
+def run(launch: Launch[TrainConfig], *, allow_code: bool, progress: bool) -> None:
+    config, folder = launch.config, launch.folder
+    with stop_requests() as carry_on, using_threads(config.threads):
+        learner, keeper = Learner(config, allow_code), Keeper(config, folder, allow_code)
+        if config.start_from is not None and not (folder / STATE).exists():
+            load_tensors(learner.model.policy, starting_checkpoint(config).tensors)
+        with claimed(folder, new=launch.is_new):
+            seconds = load_state(folder / STATE, learner) if (folder / STATE).exists() else 0.0
+            record_launch(folder, config, launch.overrides)
+            scores = [SCORE + spec for spec in keeper.opponents]
+            names = ["steps", "seconds", "steps_per_second", *MEASURES, *scores]
+            metrics = Metrics(folder, names, learner.steps)
+            with Progress(config.steps, learner.steps, progress) as bar:
+                bar.say(f"Training {config.setting} in {folder}, from step {learner.steps:,}.")
+                _learn(learner, keeper, metrics, bar, seconds, carry_on)
+                if learner.steps < config.steps:
+                    bar.say(f"Saved at step {learner.steps:,}. Go on: azul train {folder} --resume")
+
+
+def _learn(
+    learner: Learner,
+    keeper: Keeper,
+    metrics: Metrics,
+    bar: Progress,
+    seconds: float,
+    carry_on: Callable[[], bool],
+) -> None:
+    config, stride = learner.config, learner.config.ppo.steps_per_update
+    start, saved, standing = time.monotonic() - seconds, learner.steps, ""
+    while learner.steps < config.steps:
+        before = time.monotonic()
+        measures = learner.update(carry_on)
+        if measures is None:
+            if learner.steps > saved:
+                keeper.save(learner, time.monotonic() - start, None)
+            return
+        speed, scores = stride / (time.monotonic() - before), {}
+        if learner.steps % config.checkpoints.every < stride or learner.steps >= config.steps:
+            scores = keeper.judge(learner)
+        seconds = time.monotonic() - start
+        row = {"steps": learner.steps, "seconds": seconds, "steps_per_second": speed, **measures}
+        metrics.add(row | {SCORE + spec: score for spec, score in scores.items()})
+        if scores:
+            keeper.save(learner, seconds, scores)
+            saved, standing = learner.steps, f", {scores[YARDSTICK]:.2f} against {YARDSTICK}"
+            results = ", ".join(f"{score:.3f} against {spec}" for spec, score in scores.items())
+            bar.say(f"step {learner.steps:,}, {seconds:.0f} s: {results}")
+        bar.advance_to(learner.steps, f"{speed:,.0f} steps/s{standing}")
+
+
+@contextlib.contextmanager
+def using_threads(threads: int) -> Iterator[None]:
+    """NumPy gets one thread: its idle ones would spin against torch's."""
+    before = torch.get_num_threads()
+    with threadpoolctl.threadpool_limits(1, user_api="blas"):
+        torch.set_num_threads(threads)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)

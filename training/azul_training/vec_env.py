@@ -1,0 +1,130 @@
+"""The batched games as a stable-baselines3 `VecEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from azul_env.encoding.observation import Floats, Mask
+from azul_env.envs.batch import Batch, Outcome
+from azul_env.envs.options import Options
+from azul_env.envs.referee import Referee
+from azul_env.rules.chance import checked_seed
+from azul_env.rules.errors import AzulError, whole_number
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
+
+
+class BatchVecEnv(VecEnv):
+    """Groups of games, each with its own opponents. A game that ends restarts in the same step."""
+
+    render_mode = None
+
+    def __init__(self, groups: Sequence[tuple[Options, int]]) -> None:
+        self._rules, size = groups[0][0], 0
+        self._groups: list[tuple[Batch, slice]] = []
+        for options, games in groups:
+            batch = Batch(options.setting, games, **options.for_batch())
+            self._groups.append((batch, slice(size, size + games)))
+            size += games
+        super().__init__(size, self._rules.observation_space(), self._rules.action_space())
+        self._referee = Referee(self._rules)
+        self.outcome: Outcome  # of the last step, with every seat's reward
+        self.seed()
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Game `i` is next dealt as `Game(seed=seed + i)`."""
+        first = int(checked_seed(seed))
+        self._seeds = [first + game for game in range(self.num_envs)]
+        return self._seeds
+
+    def reset(self) -> Floats:
+        for batch, rows in self._groups:
+            if self._seeds[0] is not None:
+                batch.episodes["next_seed"] = [checked_seed(seed) for seed in self._seeds[rows]]
+            if not any(self._options[rows]):
+                batch.reset()
+                continue
+            for row, options in enumerate(self._options[rows]):
+                batch.reset(np.array([row]), position=self._rules.position_in(options))
+        self._reset_seeds()
+        self._reset_options()
+        return self._observe()
+
+    def step_async(self, actions: np.ndarray) -> None:
+        given = np.ravel(actions).tolist()
+        if len(given) != self.num_envs:
+            raise AzulError(f"Expected {self.num_envs} actions, not {len(given)}.")
+        self._actions = np.array([self._referee.checked(each) for each in given], np.int64)
+        for batch, rows in self._groups:
+            if (row := batch.first_illegal(self._actions[rows])) is not None:
+                game = rows.start + row
+                self._referee.object_to(batch.states[row], self._actions[game], game)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        outcomes = [batch.step(self._actions[rows]) for batch, rows in self._groups]
+        for (batch, rows), outcome in zip(self._groups, outcomes, strict=True):
+            ended = np.flatnonzero(outcome.ended)
+            scores = batch.states["score"][ended, : batch.setting.num_players]
+            for row, final, points in zip(ended, batch.observe(ended)[0], scores, strict=True):
+                infos[rows.start + row] = {
+                    "terminal_observation": final,
+                    "TimeLimit.truncated": False,
+                    "scores": points.astype(np.int64),
+                }
+            batch.reset(ended)
+        self.outcome = Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
+        rewards = self.outcome.rewards[np.arange(self.num_envs), self.outcome.movers]
+        return self._observe(), rewards.astype(np.float32), self.outcome.ended, infos
+
+    def action_masks(self) -> Mask:
+        return self._masks
+
+    def next_movers(self) -> NDArray[np.int8]:
+        return np.concatenate([batch.states["to_move"] for batch, _ in self._groups])
+
+    def env_method(
+        self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any
+    ) -> Any:
+        if method_name != "action_masks":
+            raise AttributeError(f"The batched games have no method {method_name!r}.")
+        return self._masks if indices is None else self._masks[list(self._get_indices(indices))]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError("The batched games have no attributes of their own to set.")
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        pass
+
+    def _observe(self) -> Floats:
+        parts = zip(*(batch.observe() for batch, _ in self._groups), strict=True)
+        observations, self._masks = map(np.concatenate, parts)
+        return observations
+
+
+def make_vec_env(
+    num_envs: int = 256,
+    *,
+    num_players: int = 2,
+    wall: str = "coloured",
+    opponent: Any = "greedy",
+    seat: int | None = None,
+    reward: str = "win",
+    illegal: str = "forfeit",
+    max_rounds: int = DEFAULT_MAX_ROUNDS,
+    seed: int | None = None,
+) -> VecEnv:
+    """The batched env for stable-baselines3. The arguments are those of the Gymnasium forms."""
+    options = Options.checked(num_players, wall, reward, illegal, max_rounds)
+    env = BatchVecEnv([(options.against(opponent, seat), whole_number("num_envs", num_envs, 1))])
+    env.seed(seed)
+    return env
