@@ -1,14 +1,18 @@
 """Deals that are given in advance instead of drawn."""
 
+import functools
 from collections.abc import Iterable
 
 from azul_env.rules.errors import AzulError, quote
-from azul_env.rules.heaps import count_of, letters_of, size_of
-from azul_env.rules.setting import COLOURS, FACTORY_SIZE, Setting
+from azul_env.rules.heaps import ONE_OF_EACH, letters_of, size_of
+from azul_env.rules.setting import FACTORY_SIZE, Setting
 from azul_env.rules.state import State
 from azul_env.rules.tiles import read_heap, read_list
 
 Deal = tuple[int, ...]  # a heap for each factory
+
+_TOP_BITS = 32 * ONE_OF_EACH
+_factory_size = functools.cache(size_of)  # a factory can be filled in only 126 ways
 
 
 def read_deals(deals: object, setting: Setting) -> tuple[Deal, ...]:
@@ -30,22 +34,27 @@ def read_factories(name: str, factories: object, setting: Setting) -> Deal:
 def deal_scripted(state: State, deal: Deal) -> None:
     """Fill the factories as given, or refuse, unchanged, if bag and lid could not have."""
     bag, lid = int(state["bag"]), int(state["lid"])
+    in_bag, in_lid = size_of(bag), size_of(lid)
+
+    def impossible(problem: str) -> AzulError:
+        return AzulError(f"The deal for round {state['round']} is impossible: factory {problem}.")
+
     for number, tiles in enumerate(deal, 1):
-        problem = f"The deal for round {state['round']} is impossible: factory {number}"
-        due = min(FACTORY_SIZE, size_of(bag + lid))
-        if size_of(tiles) != due:
-            raise AzulError(f"{problem} must get {due} tiles, not {size_of(tiles)}.")
-        if size_of(bag) < due and not _contains(tiles, bag):
-            raise AzulError(f"{problem} must get the last tiles in the bag, {letters_of(bag)}.")
-        if size_of(bag) < due:
-            bag, lid = bag + lid, 0
+        due = min(FACTORY_SIZE, in_bag + in_lid)
+        if _factory_size(tiles) != due:
+            raise impossible(f"{number} must get {due} tiles, not {size_of(tiles)}")
+        if in_bag < due:
+            if not _contains(tiles, bag):
+                raise impossible(f"{number} must get the last tiles in the bag, {letters_of(bag)}")
+            bag, lid, in_bag, in_lid = bag + lid, 0, in_bag + in_lid, 0
         if not _contains(bag, tiles):
-            raise AzulError(f"{problem} cannot get {letters_of(tiles)} from {letters_of(bag)}.")
-        bag -= tiles
+            raise impossible(f"{number} cannot get {letters_of(tiles)} from {letters_of(bag)}")
+        bag, in_bag = bag - tiles, in_bag - due
     state["bag"], state["lid"] = bag, lid
     state["sources"][1 : len(deal) + 1] = deal
-    state["on_table"] = sum(map(size_of, deal))
+    state["on_table"] = sum(map(_factory_size, deal))
 
 
 def _contains(heap: int, part: int) -> bool:
-    return all(count_of(heap, colour) >= count_of(part, colour) for colour in range(COLOURS))
+    """A count that is too small borrows from the top bit that was set over it."""
+    return (heap + _TOP_BITS - part) & _TOP_BITS == _TOP_BITS

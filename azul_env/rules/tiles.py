@@ -4,16 +4,22 @@ from azul_env.rules.errors import AzulError, quote
 from azul_env.rules.heaps import heap_of
 from azul_env.rules.setting import COLOUR_LETTERS, COLOUR_NAMES, TILES_PER_COLOUR
 
+_TILES = {
+    letter: heap_of(colour, 1)
+    for colour, capital in enumerate(COLOUR_LETTERS)
+    for letter in (capital, capital.lower())
+}
+
 
 def read_heap(name: str, letters: object, most: int = 100) -> int:
     """The heap that `letters` spell, in any order and letter case."""
-    if not isinstance(letters, str) or not set(letters) <= set(COLOUR_LETTERS + "byrkw"):
+    if not isinstance(letters, str) or not _TILES.keys() >= set(letters):
         raise AzulError(f"{name} must be letters from {COLOUR_LETTERS}, not {quote(letters)}.")
     if len(letters) > most:
         raise AzulError(f"{name} has {len(letters)} tiles, but holds at most {most}.")
-    counts = [letters.upper().count(letter) for letter in COLOUR_LETTERS]
-    check_supply(name, counts)
-    return sum(heap_of(colour, count) for colour, count in enumerate(counts))
+    if len(letters) > TILES_PER_COLOUR:
+        check_supply(name, [letters.upper().count(letter) for letter in COLOUR_LETTERS])
+    return sum(map(_TILES.__getitem__, letters))
 
 
 def check_supply(name: str, counts: list[int]) -> None:
