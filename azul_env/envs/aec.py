@@ -3,6 +3,7 @@
 It makes the checks of PettingZoo's standard wrappers itself, since they cost more than a step.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -130,6 +131,11 @@ class AzulAECEnv(AECEnv):
         _observe(self.episode.states, self.episode.episodes, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
+    def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
+        if not self._seats:
+            raise ResetNeeded("Call reset() first.")
+        return super().agent_iter(max_iter)
+
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
             raise ResetNeeded("No game is in progress. Call reset() first.")
@@ -170,7 +176,7 @@ def _step(
     episodes: Episodes,
     action: int,
     forfeits: bool,
-    reward: tuple[float, float, float],  # a plain tuple reaches a kernel faster than a `Reward`
+    reward: tuple[float, ...],  # a plain tuple reaches a kernel faster than a `Reward`
     rewards: NDArray[np.float64],
     scores: NDArray[np.int64],
 ) -> int:

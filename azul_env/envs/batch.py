@@ -15,10 +15,11 @@ from azul_env.rules.dealing import deal
 from azul_env.rules.jit import compiled, kernel
 from azul_env.rules.machine import wide
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
-from azul_env.rules.state import NOBODY, State, States, empty_table, is_over
+from azul_env.rules.state import NOBODY, State, States, empty_table, is_over, seat_after
 from azul_env.rules.turn import is_legal, play
 
 EVERY_SEAT, DRAWN_SEAT = -1, -2  # besides a seat's number, what the caller may play
+_ANY_OPPONENT = ~1  # every distance from the caller but 0
 
 EPISODE = np.dtype(
     [
@@ -50,13 +51,16 @@ class Batch:
         max_rounds: int = DEFAULT_MAX_ROUNDS,
     ) -> None:
         self.setting, self._reward = setting, reward
-        self._opponents, self._seat = tuple(opponents), seat if opponents else EVERY_SEAT
+        self._seat = seat if opponents else EVERY_SEAT
+        self._opponents: dict[BatchAgent, int] = {}  # bit `d`: it sits `d` seats after the caller
+        for distance, opponent in enumerate(opponents, 1):
+            self._opponents[opponent] = self._opponents.get(opponent, 0) | 1 << distance
         self._empty_table = empty_table(setting, max_rounds)
         self.states = self._empty_table.repeat(size)
         self.episodes = np.zeros(size, EPISODE)
         self._streams = np.zeros((size, MAX_PLAYERS), np.uint64)
         self._every_row = np.arange(size)
-        self._waiting, self._chosen = np.zeros((2, size), np.int64)
+        self._pending, self._waiting, self._chosen = np.zeros((3, size), np.int64)
 
     def reset(
         self,
@@ -72,7 +76,7 @@ class Batch:
         start = self._empty_table if position is None else position
         _start(self.states, self.episodes, self._streams, rows, start, position is None,
                self._seat, self._reward)  # fmt: skip
-        self._let_opponents_move()
+        self._let_opponents_move(rows)
 
     def step(self, actions: Actions, out: Outcome | None = None) -> Outcome:
         """Play an action in each game that has not ended. An illegal one forfeits its game."""
@@ -83,7 +87,7 @@ class Batch:
             np.empty(size, np.bool_),
         )
         self._play(self._every_row, actions, outcome.movers)
-        self._let_opponents_move()
+        self._let_opponents_move(self._every_row)
         _settle(self.states, self.episodes, self._reward, outcome.rewards, outcome.ended)
         return outcome
 
@@ -104,16 +108,19 @@ class Batch:
         row = _first_illegal(self.states, self.episodes, actions)
         return row if row < len(self.states) else None
 
-    def _let_opponents_move(self) -> None:
-        moved = bool(self._opponents)
-        while moved:
-            moved = False
-            for distance, opponent in enumerate(self._opponents, 1):
-                count = _find_waiting(self.states, self.episodes, distance, self._waiting)
-                if count:
-                    rows, moved = self._waiting[:count], True
-                    opponent.choose(self.states, rows, self._streams, self._chosen)
-                    self._play(rows, self._chosen, self._chosen)
+    def _let_opponents_move(self, rows: Rows) -> None:
+        if not self._opponents:
+            return
+        while len(rows := self._waiting_for(_ANY_OPPONENT, rows, self._pending)):
+            for opponent, distances in self._opponents.items():
+                alone = len(self._opponents) == 1
+                own = rows if alone else self._waiting_for(distances, rows, self._waiting)
+                if len(own):
+                    opponent.choose(self.states, own, self._streams, self._chosen)
+                    self._play(own, self._chosen, self._chosen)
+
+    def _waiting_for(self, distances: int, rows: Rows, out: Rows) -> Rows:
+        return out[: _find_waiting(self.states, self.episodes, distances, rows, out)]
 
     def _play(self, rows: Rows, actions: Actions, movers: Rows) -> int:
         return _play(self.states, self.episodes, rows, actions, movers)
@@ -175,15 +182,14 @@ def _first_illegal(states: States, episodes: Episodes, actions: Actions) -> int:
 
 
 @kernel
-def _find_waiting(states: States, episodes: Episodes, distance: int, rows: Rows) -> int:
-    """List the games whose mover sits `distance` seats after the caller."""
+def _find_waiting(states: States, episodes: Episodes, distances: int, rows: Rows, out: Rows) -> int:
+    """List the rows whose mover is at one of these distances. `out` may be `rows`."""
     count = 0
-    for row in range(len(states)):
+    for row in rows:
         state, episode = states[row], episodes[row]
-        ahead = state["to_move"] - episode["seat"]
-        if ahead in (distance, distance - state["players"]) and not has_ended(state, episode):
-            rows[count] = row
-            count += 1
+        distance = seat_after(state, state["players"] - episode["seat"], wide(state["to_move"]))
+        out[count] = row
+        count += 0 if has_ended(state, episode) else distances >> distance & 1
     return count
 
 

@@ -65,7 +65,7 @@ class Options(NamedTuple):
         """The keyword arguments of `Batch`."""
         return {name: getattr(self, name) for name in ("reward", "opponents", "seat", "max_rounds")}
 
-    def observation_space(self) -> spaces.Box:
+    def observation_space(self) -> spaces.Space[Any]:
         return spaces.Box(*observation_bounds(self.setting), dtype=np.float32)
 
     def action_space(self) -> spaces.Discrete:

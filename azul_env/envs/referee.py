@@ -1,6 +1,7 @@
 """What the environments do about actions that cannot be played."""
 
 import logging
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from azul_env.rules.refusal import refusal
 from azul_env.rules.state import State
 
 _log = logging.getLogger("azul_env")
+_USUAL_TYPES = frozenset({int, np.int64})
 
 
 class Referee:
@@ -19,12 +21,10 @@ class Referee:
         self._raises = options.raises
         self.has_logged = False
 
-    def checked(self, action: object, game: int | None = None) -> int:
+    def checked(self, action: Any, game: int | None = None) -> int:
         """An action of the space, legal or not."""
-        if isinstance(action, int | np.int64) and not isinstance(action, bool):
-            number = int(action)
-            if 0 <= number < len(self._moves):
-                return number
+        if type(action) in _USUAL_TYPES and 0 <= (number := int(action)) < len(self._moves):
+            return number
         name = "An action" if game is None else f"The action for game {game}"
         try:
             return whole_number(name, action, 0, len(self._moves) - 1)

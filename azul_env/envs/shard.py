@@ -45,7 +45,7 @@ class Report(NamedTuple):
         )
 
     def part(self, rows: slice) -> "Report":
-        return self._make(array[rows] for array in self)
+        return Report._make(array[rows] for array in self)
 
     def infos(self) -> dict[str, NDArray[Any]]:
         return {

@@ -20,7 +20,7 @@ from azul_env.rules.state import NOBODY
 class AzulEnv(gymnasium.Env[Floats, Any]):
     """Azul against `opponent`. With `opponent=None` the caller plays every seat."""
 
-    metadata = METADATA
+    metadata = METADATA.copy()  # Gymnasium's own vector envs write to it
 
     def __init__(
         self,

@@ -166,7 +166,7 @@ class AzulVectorEnv(VectorEnv):
             )
         actions = array.astype(np.int64)
         outside = actions.view(np.uint64) >= self._options.setting.num_actions  # or negative
-        for game in (outside & ~self._ended).nonzero()[0]:
+        for game in (outside & ~self._ended).nonzero()[0].tolist():
             self._referee.checked(array.item(game), game)
         if self._options.raises:
             for shard in self._shards:

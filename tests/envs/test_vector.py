@@ -1,0 +1,175 @@
+import copy
+import multiprocessing
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
+
+from azul_env import Game, IllegalMoveError, action_mask, observe
+from tests.envs.driving import LAST_MOVE, aec, assert_same, pick, single, vector
+from tests.playing import in_every_setting
+
+
+def run(envs, steps, seed=0):
+    """Every result of seeded play, in which about one action in a hundred is unmasked."""
+    rng = np.random.default_rng(seed)
+    results = [envs.reset(seed=seed)]
+    for _ in range(steps):
+        masks = results[-1][-1]["action_mask"]
+        results.append(envs.step(pick(masks | (rng.random((len(masks), 1)) < 0.01), rng)))
+        if envs.autoreset_mode is AutoresetMode.DISABLED and (ended := results[-1][2]).any():
+            observations, infos = envs.reset(options={"reset_mask": ended})
+            masks = np.where(ended[:, None], infos["action_mask"], results[-1][-1]["action_mask"])
+            results.append((observations, {"action_mask": masks}))
+    return results
+
+
+@in_every_setting
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(("opponent", "reward"), [(None, "win"), ("greedy", "margin")])
+def test_it_goes_as_gymnasiums_own_vector_of_single_envs(setting, mode, opponent, reward):
+    options = {"opponent": opponent, "reward": reward, "max_rounds": 2}
+    expected = run(SyncVectorEnv([lambda: single(setting, **options)] * 3, autoreset_mode=mode), 70)
+    assert sum(result[2].sum() for result in expected if len(result) == 5) >= 3
+    assert_same(run(vector(setting, 3, autoreset_mode=mode, **options), 70), expected)
+
+
+@in_every_setting
+@pytest.mark.parametrize("reward", ["win", "margin"])
+def test_it_agrees_with_the_aec_env_step_for_step(setting, reward):
+    envs, rng = vector(setting, 2, opponent=None, reward=reward), np.random.default_rng(0)
+    observations, infos = envs.reset(seed=10)
+    env, episodes = aec(setting, reward=reward), 0
+    env.reset(seed=11)
+    while episodes < 2:
+        seen, actions = env.last()[0], pick(infos["action_mask"], rng)
+        assert_same(seen, {"observation": observations[1], "action_mask": infos["action_mask"][1]})
+        mover = env.agent_selection
+        env.step(actions[1])
+        observations, rewards, terminated, _, infos = envs.step(actions)
+        assert rewards[1] == env.rewards[mover]
+        assert infos["rewards"][1].tolist() == list(env.rewards.values())
+        assert terminated[1] == env.terminations[mover]
+        if terminated[1]:
+            episodes += 1
+            env.reset()
+            observations, *_, infos = envs.step(pick(infos["action_mask"], rng))
+
+
+@pytest.mark.parametrize("mode", ["next_step", "SameStep", "disabled"])
+def test_any_number_of_threads_gives_the_same_results(mode):
+    options = {"setting": (3, "grey"), "num_envs": 7, "autoreset_mode": mode, "max_rounds": 2}
+    expected = run(vector(**options), 40)
+    for threads in (2, 3, 20):
+        envs = vector(**options, threads=threads)
+        assert_same(run(envs, 40), expected)
+        envs.close()
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_threads_work_after_a_fork():
+    envs = vector(threads=2)
+    expected = run(envs, 10)
+    fork = multiprocessing.get_context("fork")
+    child = fork.Process(target=lambda: assert_same(run(envs, 10), expected), daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_in_mid_game_goes_on_as_the_original(duplicate):
+    envs = vector(threads=2)
+    run(envs, 5)
+    twin = duplicate(envs)
+    for _ in range(60):
+        actions = envs.action_masks().argmax(axis=1)
+        assert_same(twin.step(actions), envs.step(actions))
+
+
+@pytest.mark.parametrize(
+    ("seed", "seeds"),
+    [(5, [5, 6]), (np.int64(5), [5, 6]), ([9, 2], [9, 2]), (2**64 - 1, [2**64 - 1, 2**64])],
+)
+def test_each_game_deals_as_its_own_seed(seed, seeds):
+    envs, games = vector(num_envs=2, opponent=None), [Game(seed=each) for each in seeds]
+    observations, _ = envs.reset(seed=seed)
+    assert_same(list(observations), [observe(game) for game in games])
+    assert_same(list(envs.state()), [observe(game, 0) for game in games])
+    assert_same(list(envs.action_masks()), [action_mask(game) for game in games])
+
+
+def test_unseeded_games_all_differ():
+    observations = [vector().reset(seed=seed)[0] for seed in (None, None, [None] * 3)]
+    assert len(np.unique(np.concatenate(observations), axis=0)) == 9
+
+
+def test_a_position_starts_every_game_but_not_the_next_ones():
+    envs = vector(seat=0, illegal="raise")
+    envs.reset(options={"position": LAST_MOVE})
+    _, rewards, terminated, _, infos = envs.step([Game().to_action("CW1")] * 3)
+    assert (rewards.tolist(), terminated.all()) == ([1, 1, 1], True)
+    assert infos["scores"].tolist() == [[17, 3]] * 3
+    _, rewards, terminated, _, infos = envs.step([-1, 0, 999])  # ignored, after an end
+    assert not any(array.any() for array in (rewards, terminated, infos["scores"]))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda actions: [*actions[:2], 0], "action 0 in game 2. CB1 is not allowed"),
+        (lambda actions: [*actions[:2], 180], "action for game 2 must be .* 0 to 179, not 180"),
+        (lambda actions: [-1, *actions[1:]], "action for game 0 must be"),
+        (lambda actions: actions[:2], "must be 3 whole numbers"),
+        (lambda actions: actions * 1.0, "not float64"),
+    ],
+)
+def test_a_refused_step_changes_no_game(change, message):
+    envs = vector(opponent=None, illegal="raise", threads=2)
+    observations, infos = envs.reset(seed=0)
+    with pytest.raises(IllegalMoveError, match=message):
+        envs.step(change(infos["action_mask"].argmax(axis=1)))
+    assert_same(envs.state(), observations)
+    envs.step(infos["action_mask"].argmax(axis=1).astype(np.uint8))
+
+
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+def test_the_first_forfeit_is_logged(mode, caplog):
+    envs = vector(opponent=None, autoreset_mode=mode)
+    for _ in range(2):
+        legal = envs.reset(seed=0)[1]["action_mask"].argmax(axis=1)
+        assert envs.step([legal[0], 0, 0])[1].tolist() == [0, -1, -1]
+    assert len(caplog.messages) == 1
+    assert "in game 1. CB1 is not allowed: the centre is empty." in caplog.messages[0]
+
+
+def test_calls_out_of_order_and_bad_resets_are_refused():
+    envs = vector(autoreset_mode="disabled", seat=0)
+    with pytest.raises(ResetNeeded):
+        envs.step([0] * 3)
+    with pytest.raises(ResetNeeded):
+        envs.reset(options={"reset_mask": np.array([True, False, False])})
+    with pytest.raises(ValueError, match="reset_mask must be 3 booleans"):
+        envs.reset(options={"reset_mask": [0, 1]})
+    with pytest.raises(ValueError, match="a list of 3, not of 2"):
+        envs.reset(seed=[1, 2])
+    with pytest.raises(ValueError, match="Did you mean 'same_step'"):
+        vector(autoreset_mode="same-step")
+    envs.reset()
+    envs.step([0] * 3)
+    with pytest.raises(ResetNeeded, match="Game 0 has ended"):
+        envs.step([0] * 3)
+
+
+def test_gymnasiums_vector_wrappers_work():
+    envs = gymnasium.make_vec("azul_env:Azul-v0", 2, seat=0)
+    envs = DictInfoToList(RecordEpisodeStatistics(envs))
+    observations, _ = envs.reset(options={"position": LAST_MOVE})
+    assert observations in envs.observation_space
+    *_, infos = envs.step(np.array([Game().to_action("CW1"), 0]))
+    assert [(info["episode"]["r"], info["forfeit"]) for info in infos] == [(1, -1), (-1, 0)]
