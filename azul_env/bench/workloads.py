@@ -1,0 +1,99 @@
+"""What is timed. All play is uniformly random among the legal moves."""
+
+import itertools
+import random
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pettingzoo
+from pettingzoo.env_registry.exceptions import FailedToImport
+
+from azul_env.bench.timing import Workload
+from azul_env.envs.registration import ENV_ID
+from azul_env.rules.game import Game, states_of
+from azul_env.rules.move import Move
+from azul_env.rules.playout import play_out, playouts
+from azul_env.rules.setting import Setting
+
+BASELINE = "classic/connect_four-v3"
+_SETTLING_STEPS = 200  # after which a vector env's games are spread over all their stages
+
+
+def baseline_moves() -> Workload | None:
+    """None without pygame, which the baseline needs."""
+    try:
+        return _aec_loop(pettingzoo.make("aec", BASELINE))
+    except (ImportError, FailedToImport):
+        return None
+
+
+def aec_moves(setting: Setting) -> Workload:
+    return _aec_loop(pettingzoo.make("aec", ENV_ID, **setting._asdict()))
+
+
+def _aec_loop(env: Any) -> Workload:
+    """Whole games, with the resets and the choice of moves."""
+    rng = random.Random(0)
+    for seed in itertools.count():
+        moves, start = 0, perf_counter()
+        env.reset(seed=seed)
+        for _ in env.agent_iter():
+            seen, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                env.step(rng.choice(seen["action_mask"].nonzero()[0]))
+                moves += 1
+        yield moves, perf_counter() - start
+
+
+def vector_steps(setting: Setting, num_envs: int, **options: Any) -> Workload:
+    """Times `step` alone. A step that only restarts a game is not counted as work."""
+    envs = gymnasium.make_vec(ENV_ID, num_envs, **setting._asdict(), **options)
+    rng, masks = np.random.default_rng(0), envs.reset(seed=0)[1]["action_mask"]
+    noise = rng.integers(1, 2**15, 2 * masks.size, np.int16)
+    for step in itertools.count():
+        priorities = noise[rng.integers(masks.size) :][: masks.size].reshape(masks.shape)
+        actions = (masks * priorities).argmax(axis=1)
+        moves = int(masks[np.arange(num_envs), actions].sum())
+        start = perf_counter()
+        _observations, *_, infos = envs.step(actions)  # held, as a learner would hold them
+        seconds, masks = perf_counter() - start, infos["action_mask"]
+        if step >= _SETTLING_STEPS:
+            yield moves, seconds
+
+
+def playout_moves(setting: Setting) -> Workload:
+    """The kernel behind `playouts`, which also counts the moves."""
+    scores = np.empty((1000, setting.num_players), np.int64)
+    for seed in itertools.count():
+        states, start = states_of(Game(*setting, seed=seed)), perf_counter()
+        yield play_out(states, np.uint64(seed), scores), perf_counter() - start
+
+
+CALLS: dict[str, Callable[[Game, Move], object]] = {
+    "Game.copy()": lambda game, _: game.copy(),
+    "Game.copy(seed=1)": lambda game, _: game.copy(seed=1),
+    "Game.legal_moves()": lambda game, _: game.legal_moves(),
+    "Game.play(move)": lambda game, move: game.play(move),
+    "playouts(game, 1, seed=1)": lambda game, _: playouts(game, 1, seed=1),
+    "playouts(game, 100, seed=1)": lambda game, _: playouts(game, 100, seed=1),
+}
+
+
+def calls(setting: Setting, call: Callable[[Game, Move], object]) -> Workload:
+    """One call at each position of a few games."""
+    rng, turns = random.Random(0), []
+    for seed in range(4):
+        game = Game(*setting, seed=seed)
+        while not game.is_over:
+            turns.append((game.copy(), move := rng.choice(game.legal_moves())))
+            game.play(move)
+    while True:
+        copies, start = [(game.copy(), move) for game, move in turns], perf_counter()
+        for game, move in copies:
+            call(game, move)
+        yield len(copies), perf_counter() - start

@@ -1,0 +1,30 @@
+"""Measures each target, prints a Markdown table, and exits with status 1 if any is missed."""
+
+import argparse
+import sys
+
+from benchmarks.memory import memory
+from benchmarks.speed import scaling, settings
+from benchmarks.startup import startup
+
+PARTS = {part.__name__: part for part in (settings, scaling, startup, memory)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    names = parser.parse_args().parts or list(PARTS)
+    if unknown := set(names) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+
+    missed = 0
+    print("| check | measured | target | |\n|---|---|---|---|")
+    for name in names:
+        for check in PARTS[name]():
+            print(check, flush=True)
+            missed += not check.is_met
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

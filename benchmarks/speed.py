@@ -1,0 +1,37 @@
+"""Speed in every setting, and how it scales with games and threads."""
+
+import sys
+from collections.abc import Iterator
+
+from azul_env.bench import workloads
+from azul_env.bench.suite import GAMES, LABELS, move_workloads
+from azul_env.bench.timing import median_rates
+from azul_env.rules.setting import SETTINGS, Setting
+from benchmarks.check import Check
+
+TARGETS = {"playouts": 600, "vector": 200, "vector_greedy": 50, "aec": 10}  # elsewhere, half
+MANY_GAMES = 16_384
+
+
+def settings() -> Iterator[Check]:
+    baseline = workloads.baseline_moves() or sys.exit("The baseline needs pygame.")
+    for setting in SETTINGS:
+        rates = median_rates({"baseline": baseline, **move_workloads(setting)})
+        for name, target in TARGETS.items():
+            ratio, share = rates[name] / rates["baseline"], 1 if setting == Setting() else 0.5
+            yield Check(f"{setting}: {LABELS[name]}", ratio, "x baseline", at_least=target * share)
+
+
+def scaling() -> Iterator[Check]:
+    for setting, opponent in [(SETTINGS[0], None), (SETTINGS[0], "greedy"), (SETTINGS[-1], None)]:
+        few, many, threaded = median_rates(
+            {
+                (games, threads): workloads.vector_steps(
+                    setting, games, opponent=opponent, threads=threads
+                )
+                for games, threads in [(GAMES, 1), (MANY_GAMES, 1), (MANY_GAMES, 2)]
+            }
+        ).values()
+        name = f"{setting}, opponent={opponent}, {MANY_GAMES:,} games"
+        yield Check(f"{name}: time a game, against {GAMES:,}", few / many, "x", at_most=1.5)
+        yield Check(f"{name}: speed on 2 threads", threaded / many, "x", at_least=1.6)
