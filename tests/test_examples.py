@@ -1,0 +1,64 @@
+"""The examples that need no more than the `train` extra."""
+
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from azul_env.cli.main import main
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def train(example, monkeypatch):
+    pytest.importorskip("sb3_contrib")
+    monkeypatch.setattr(sys, "argv", [example, "1"])  # which SB3 rounds up to one rollout
+    return runpy.run_path(str(EXAMPLES / example), run_name="__main__")
+
+
+def against_random(spec, capsys, *options):
+    capsys.readouterr()
+    assert main(["eval", str(EXAMPLES / spec), "--vs", "random", "--json", *options]) == 0
+    return json.loads(capsys.readouterr().out)["results"][0]
+
+
+def test_stock_maskable_ppo_trains_and_is_evaluated(monkeypatch, capsys, caplog):
+    model = train("maskable_ppo.py", monkeypatch)["model"]
+    assert model.num_timesteps == 2048
+    assert not caplog.messages  # no forfeit, so the masks were used
+    assert against_random("stock_model_agent.py:agent", capsys, "--games", "4")["games"] == 4
+    assert len((EXAMPLES / "maskable_ppo.py").read_text().splitlines()) < 15
+
+
+def test_maskable_ppo_trains_through_the_aec_env(monkeypatch, caplog):
+    model = train("maskable_ppo_aec.py", monkeypatch)["env"].model
+    assert min(episode["l"] for episode in model.ep_info_buffer) >= 20
+    assert not caplog.messages
+
+
+def test_maskable_ppo_trains_under_subproc_vec_env():
+    pytest.importorskip("sb3_contrib")
+    command = [sys.executable, EXAMPLES / "maskable_ppo_subproc.py", "1"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "ep_rew_mean" in run.stdout
+    assert "forfeit" not in run.stderr
+    assert Path("maskable_ppo.zip").exists()
+
+
+@pytest.mark.parametrize("wall", ["coloured", "grey"])
+def test_the_one_function_bot_beats_random(wall, capsys):
+    assert against_random("my_bot.py:tidy", capsys, "--games", "20", "--wall", wall)["score"] > 0.9
+
+
+def test_mcts_beats_random(capsys):
+    runpy.run_path(str(EXAMPLES / "mcts.py"), run_name="__main__")
+    mcts, random = (int(part.split()[1]) for part in capsys.readouterr().out.split(","))
+    assert mcts > random + 15
