@@ -31,7 +31,7 @@ def command(
     from azul_env.cli.terminal.film import Film
     from azul_env.cli.terminal.live import LiveGame, chosen_seed, new_game
     from azul_env.cli.terminal.output import is_interactive
-    from azul_env.cli.terminal.screen import exit_on_signals
+    from azul_env.cli.terminal.signals import ending_with
     from azul_env.cli.terminal.viewer import Viewer
     from azul_env.replay.writing import ReplayLog
 
@@ -40,17 +40,19 @@ def command(
     live = LiveGame(start, specs, specs, seed, allow_code=allow_code)
     film = Film(itertools.chain([live.scene], live.agents_scenes()))
     forfeit = None
-    try:
-        with exit_on_signals():
-            if is_interactive():
-                Viewer(film, speed).run()
-            else:
-                film.print()
-    except AgentError:
-        forfeit = live.game.current_player
-        raise
-    finally:
+
+    def keep() -> None:
         if log:
             log.add(live.replay(forfeit=forfeit))
             state = "game" if live.game.is_over else "unfinished game"
             print(f"Added the {state} to {printable(save)}", file=sys.stderr)
+
+    with ending_with(keep):
+        try:
+            if is_interactive():
+                Viewer(film, speed).run()
+            else:
+                film.print()
+        except AgentError:
+            forfeit = live.game.current_player
+            raise

@@ -27,6 +27,7 @@ class JsonValues:
         self._chunks = text_chunks(path)
         self._text, self._start, self._at = "", 0, 0  # the current value begins at `_start`
         self._lines_dropped = 0
+        self.characters = 0  # that the values so far have taken
         self._damage: AzulError | None = None
 
     def __iter__(self) -> Iterator[Any]:
@@ -83,6 +84,7 @@ class JsonValues:
                 brackets = sum(self._text.count(each, self._at, end) for each in "[{")
                 if brackets > MAX_DEPTH and _too_deep(value):
                     raise self._error(TOO_DEEP, self._at)
+                self.characters += end - self._start
                 self._start = self._at = end
                 return value
 

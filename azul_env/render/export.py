@@ -9,7 +9,7 @@ from azul_env.render.image import table_image
 from azul_env.render.scene import Scene
 from azul_env.rules.errors import AzulError
 
-_COLOURS = 128
+_COLOURS = 255  # and one for what has not changed
 _MOST_FRAMES = 2000  # Pillow holds them all in memory
 _SAMPLES = 8  # scenes that the palette is chosen from
 _SHORTEST_MS, _LONGEST_MS = 20, 600_000  # viewers slow down shorter frames; the format ends above

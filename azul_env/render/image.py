@@ -22,6 +22,7 @@ from azul_env.render.sprites import (
     TABLE,
     TILE,
     TRAY,
+    TURN,
     Colour,
     label,
     plate,
@@ -121,7 +122,7 @@ def _centre(canvas: _Canvas, scene: Scene) -> None:
 
 
 def _board(canvas: _Canvas, board: Board, grey: bool, left: int, top: int) -> None:
-    if edge := GOLD if board.won else HIGHLIGHT if board.to_move else None:
+    if edge := GOLD if board.won else TURN if board.to_move else None:
         canvas.paste(plate((_BOARD_SIZE[0] + 8, _BOARD_SIZE[1] + 8), 15, edge), left - 4, top - 4)
     canvas.paste(plate(_BOARD_SIZE, 12, BOARD), left, top)
     right = left + _BOARD_SIZE[0] - 12
@@ -139,7 +140,9 @@ def _board(canvas: _Canvas, board: Board, grey: bool, left: int, top: int) -> No
         if points := board.row_points(row):
             canvas.write(f"+{points}", right + 2, y + TILE // 2, 14, GAIN, align=1, bold=True)
     if board.bonuses:
-        canvas.write(str(board.bonuses), left + 14, top + 212, 15, GAIN, bold=True)
+        canvas.write(
+            str(board.bonuses).replace("  ", " " * 6), left + 14, top + 212, 15, GAIN, bold=True
+        )
     else:
         _floor(canvas, board, left + 14, top + 196)
     if board.floor_cost:

@@ -18,6 +18,7 @@ MUTED: Colour = (150, 170, 186)
 DARK: Colour = (46, 40, 34)
 PENCIL: Colour = (128, 114, 92)
 HIGHLIGHT: Colour = (0, 190, 130)
+TURN: Colour = (84, 168, 250)
 GOLD: Colour = (226, 160, 24)
 GAIN: Colour = (10, 122, 72)
 LOSS: Colour = (190, 36, 36)
@@ -73,7 +74,7 @@ def label(text: str, size: int, colour: Colour, *, bold: bool = False) -> Image.
     text, face = drawable(text), font(size * _FINE)
     image = Image.new("RGBA", (round(face.getlength(text)) + 2 * _FINE, 6 * size), (*colour, 0))
     baseline = (_FINE, image.height / 2 + size * _FINE * 0.35)
-    ImageDraw.Draw(image).text(baseline, text, colour, face, "ls", stroke_width=2 if bold else 0)
+    ImageDraw.Draw(image).text(baseline, text, colour, face, "ls", stroke_width=int(bold))
     return image.reduce(_FINE)
 
 

@@ -12,7 +12,7 @@ from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Replay
 from azul_env.rules.errors import AzulError
 
-_NEARBY = 50  # games held on each side of the one in use
+_NEARBY = 200_000  # characters' worth of games, some 200, held on each side of the one in use
 
 
 class Shelf:
@@ -30,24 +30,28 @@ class Shelf:
             if is_stream(self.path):
                 raise AzulError(f"{name_of(self.path)} is a pipe, so it cannot be read again.")
             self._rewind()
-        self._read_up_to(number + _NEARBY)
+        self._read_past(number)
         if number > self._read:
             raise AzulError(self.damage) if self.damage else no_such_game(self.path, self._read)
-        record = self._held[number - self._read - 1]
+        record = self._held[number - self._read - 1][1]
         if _is_position(record):
             return record_game(position_in(record, name_of(self.path)), ())
         return checked_replay(record, game_name(self.path, number))
 
     def _rewind(self) -> None:
-        self._records: Iterator[object] = iter(JsonValues(self.path, MAX_GAME))
-        self._held: deque[object] = deque(maxlen=2 * _NEARBY + 1)
+        self._values = JsonValues(self.path, MAX_GAME)
+        self._records: Iterator[object] = iter(self._values)
+        self._held: deque[tuple[int, object]] = deque()  # where each game ends, and its JSON
         self._read = 0
 
-    def _read_up_to(self, number: int) -> None:
+    def _read_past(self, number: int) -> None:
         try:
             while self._read < number:
-                self._held.append(next(self._records))
-                self._read += 1
+                self._read_one()
+                self._forget_before(self._read)
+            self._forget_before(number)
+            while self._values.characters - self._end_of(number) < _NEARBY:
+                self._read_one()
             return
         except StopIteration:
             pass
@@ -56,6 +60,18 @@ class Shelf:
         except AzulError as error:
             self.damage = str(error)
         self.total = self._read
+
+    def _read_one(self) -> None:
+        record = next(self._records)
+        self._held.append((self._values.characters, record))
+        self._read += 1
+
+    def _forget_before(self, number: int) -> None:
+        while self._end_of(number) - self._held[0][0] > _NEARBY:
+            self._held.popleft()
+
+    def _end_of(self, number: int) -> int:
+        return self._held[number - self._read - 1][0]
 
 
 def _is_position(record: object) -> bool:

@@ -16,6 +16,10 @@ AGENTS = """
 def first(game):
     return game.legal_moves()[0]
 
+def interrupted(game):
+    import signal
+    signal.raise_signal(signal.SIGTERM)
+
 def faulty(game):
     return "CB1" if game.round == 2 else first(game)
 """
@@ -139,6 +143,11 @@ def test_watch_from_a_position_and_with_a_faulty_agent(azul, tmp_path):
     (replay,) = read_replays("g.jsonl")
     assert (replay.forfeit, replay.position["centre"]) == (1, "BR")
     assert "not for 3 players" in azul("watch", *["greedy"] * 3, *options)[2]
+
+
+def test_a_signal_is_not_the_fault_of_the_agent_that_it_interrupts(azul):
+    assert azul("watch", "greedy", "agents.py:interrupted", "--save=g.jsonl")[0] == 143
+    assert [(len(each.moves), each.forfeit) for each in read_replays("g.jsonl")] == [(1, None)]
 
 
 @pytest.mark.parametrize(

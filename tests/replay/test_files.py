@@ -116,7 +116,8 @@ def test_memory_does_not_grow_with_the_file(file):
 
 
 def test_the_shelf_finds_games_in_any_order(file):
-    write_records(file, *(sample_records()[3] | {"players": [f"{n}"] * 4} for n in range(1, 301)))
+    bulky = sample_records()[3] | {"note": "x" * 5000}
+    write_records(file, *(bulky | {"players": [f"{n}"] * 4} for n in range(1, 301)))
     shelf, order = Shelf(file), [1, 200, 199, 3, 300, 1]
     assert [int(shelf.get(number).players[0]) for number in order] == order
     with pytest.raises(AzulError, match="holds only 300 games"):

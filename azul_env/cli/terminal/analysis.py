@@ -16,6 +16,7 @@ from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
 
 _SHOWN = 3  # best moves, and costliest mistakes
+_NOTICEABLE = {"points": 0.05, "probability": 0.005}  # less would be printed as 0
 _SMALLEST_MISTAKE = {"points": 1.0, "probability": 0.5}
 
 
@@ -24,7 +25,7 @@ def load_judge(spec: str | None, setting: Setting, *, allow_code: bool) -> Batch
     if spec is None:
         try:
             return load_judge("expert", setting, allow_code=False)
-        except AzulError:
+        except (AzulError, OSError):
             return load_judge("search", setting, allow_code=False)
     judge = batch_agent(spec, seed=0, allow_code=allow_code)
     judge.check(setting)
@@ -105,10 +106,10 @@ class Analysis:
         if number in self.mistakes:
             rank = ("costliest", "second costliest", "third costliest")[self.mistakes.index(number)]
             played += ink.styled(f"   ?? {opinion.loss(move)}: the {rank} mistake", BAD)
-        elif opinion.cost(move):
+        elif opinion.unit and opinion.cost(move) >= _NOTICEABLE[opinion.unit]:
             played += f"   {opinion.loss(move)}"
         elif move in opinion.values:
-            played += ink.styled("   best", GOOD)
+            played += ink.styled("   as good" if opinion.cost(move) else "   best", GOOD)
         return [opinion.best_moves(ink), played]
 
     def on_end(self, ink: Ink) -> list[str]:

@@ -1,5 +1,6 @@
 """Saved games of `azul play`: replays with a `play` key that says who sits where."""
 
+import contextlib
 import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,8 +40,9 @@ class SaveFile:
 
         place = shlex.quote(printable(self.path))
         if not is_stream(self.path):
-            number = max(n for n, each in enumerate(read_records(self.path), 1) if each == record)
-            place += f" --game {number}"
+            with contextlib.suppress(AzulError):  # damage elsewhere in the file
+                games = enumerate(read_records(self.path), 1)
+                place += f" --game {max(number for number, each in games if each == record)}"
         if "winners" in record:
             return f"Saved. To look back: azul replay {place} --analyse"
         return f"Saved. To go on: azul play --resume {place}"

@@ -6,10 +6,11 @@ import re
 import select
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from azul_env.cli.terminal.output import encodable
+from azul_env.cli.terminal.signals import ending_with, handling
 
 _ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l"  # the second screen, no cursor, no wrapping
 _LEAVE = "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l"
@@ -22,38 +23,20 @@ _NAMES = {
 }
 
 
-@contextlib.contextmanager
-def handling(handler: Callable[[int, Any], None], *names: str) -> Iterator[None]:
-    """Handle those of these signals that the platform has and that are not ignored."""
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    with contextlib.ExitStack() as stack:
-        for number in numbers:
-            if signal.getsignal(number) != signal.SIG_IGN:
-                with contextlib.suppress(ValueError):  # not the main thread
-                    stack.callback(signal.signal, number, signal.signal(number, handler))
-        yield
-
-
-def exit_on_signals() -> contextlib.AbstractContextManager[None]:
-    """Turn a request to stop into `SystemExit`, so that `finally` blocks run."""
-    return handling(lambda number, _: sys.exit(128 + number), "SIGTERM", "SIGHUP", "SIGQUIT")
-
-
 class Screen:
     def __enter__(self) -> "Screen":
         self._input, self._typed = sys.stdin.fileno(), b""
         self._shown: list[str] = []
         with contextlib.ExitStack() as stack:
-            stack.enter_context(exit_on_signals())
             self._modes = _termios().tcgetattr(self._input)
-            stack.callback(self._give_back)
+            stack.enter_context(ending_with(self._give_back))
             stack.enter_context(handling(self._suspend, "SIGTSTP"))
             self._take()
             self._cleanup = stack.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
+    def __exit__(self, *error: Any) -> None:
+        self._cleanup.__exit__(*error)
 
     def draw(self, lines: Sequence[str]) -> None:
         if lines != self._shown:

@@ -22,7 +22,7 @@ from azul_env.cli.terminal.output import (
     terminal_size,
 )
 from azul_env.cli.terminal.saving import DEFAULT_FILE, SaveFile, saved_record, start_of
-from azul_env.cli.terminal.screen import exit_on_signals, handling
+from azul_env.cli.terminal.signals import ending_with
 from azul_env.files.text import printable
 from azul_env.render.ink import BAD, FAINT, wrapped
 from azul_env.render.narrator import Narrator
@@ -73,13 +73,9 @@ class Session:
             with contextlib.suppress(ImportError):
                 import readline  # noqa: F401  (gives `input` editing keys and a history)
             print("\n" * terminal_size().lines, end="")  # scroll away what we would draw over
-        try:
-            with exit_on_signals(), contextlib.suppress(EOFError):
-                self._show([self._live.scene] if self._live.agent_to_move else [])
-                self._converse()
-        finally:
-            with handling(lambda *_: None, "SIGINT", "SIGTERM", "SIGHUP"):
-                self._keep()
+        with ending_with(self._keep), contextlib.suppress(EOFError):
+            self._show([self._live.scene] if self._live.agent_to_move else [])
+            self._converse()
 
     def _converse(self) -> None:
         while True:
@@ -190,6 +186,8 @@ class Session:
         game = self._live.game
         if game.is_over:
             raise AzulError("The game is over.")
+        if self._on_screen:
+            self._draw(self._live.scene, [], [current_ink().styled("Thinking...", FAINT)])
         self._judge = self._judge or load_judge(None, self._live.setting, allow_code=False)
         opinion = Opinion.of(self._judge, game)
         names = [board.name for board in self._live.scene.boards]
