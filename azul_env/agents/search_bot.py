@@ -21,6 +21,7 @@ from azul_env.rules.state import States
 
 EXPERT_SETTING = Setting(2, "coloured")
 _MOST_NODES, _MOST_MS = 10**9, 600_000
+_QUICK_NODES = 1000  # up to here, a move takes well under a millisecond
 _NO_NETWORK = np.zeros(1, NETWORK)
 _WEIGHTS = pack_weights(TUNED)
 _this_thread = threading.local()
@@ -28,7 +29,7 @@ _this_thread = threading.local()
 
 class SearchBot(BatchAgent):
     name = "search"
-    slow = compiled = True
+    compiled = True
     analysis = "points"
     _default_nodes = 20_000
 
@@ -43,7 +44,7 @@ class SearchBot(BatchAgent):
         if ms is not None and not 0 < ms <= _MOST_MS:
             raise AzulError(f"ms must be above 0 and at most {_MOST_MS:,}, not {ms:g}.")
         self._nodes = int(nodes or (2**62 if ms else self._default_nodes))
-        self._ms = ms
+        self._ms, self.slow = ms, self._nodes > _QUICK_NODES
 
     def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
         for row in rows.tolist():

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.evaluation import POINT, final_lead
 from azul_env.agents.value_inputs import MOST_FACTS, NUM_FACTS, Facts, list_facts
+from azul_env.agents.vectors import add_scaled, positive_places
 from azul_env.encoding.observation import Floats
 from azul_env.rules.jit import compiled, inlined
 from azul_env.rules.machine import local_floats, local_ints, lowest_bit, wide
@@ -71,15 +72,9 @@ def _add_board(network: Network, facts: Facts, count: int, first: int, hidden: F
     for unit in range(BOARD_WIDTH):
         board[unit] = 0
     for index in range(count):
-        row = network["facts"][np.uint32(facts[index])]
-        for unit in range(BOARD_WIDTH):
-            board[unit] += row[unit]
-    active = 0  # as bits; most units are at 0, and add nothing
-    for unit in range(BOARD_WIDTH):
-        active |= (1 if board[unit] > 0 else 0) << unit
+        add_scaled(board, network["facts"][np.uint32(facts[index])], np.float32(1), BOARD_WIDTH)
+    active = positive_places(board, BOARD_WIDTH)  # the other units add nothing
     while active:
         unit = lowest_bit(active)
         active &= active - 1
-        row, strength = network["hidden"][first + unit], board[unit]
-        for other in range(HIDDEN_WIDTH):
-            hidden[other] += strength * row[other]
+        add_scaled(hidden, network["hidden"][first + unit], board[unit], HIDDEN_WIDTH)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.options import AllowCode, Jobs, Out, Overrides, Ray, Resume, Seed
+from azul_env.cli.options import AllowCode, Jobs, Out, Overrides, Ray, Resume, Seed, with_seed
 from azul_env.files.text import printable
 from azul_env.rules.errors import AzulError
 
@@ -35,7 +35,7 @@ def command(
     import azul_training
 
     train = azul_training.train  # says so if the extra is missing
-    changes = [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])]
+    changes = with_seed(overrides, seed)
     if seeds is not None:
         from azul_training.sweep import sweep
 

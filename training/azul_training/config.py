@@ -7,13 +7,12 @@ from pydantic import Field, field_validator, model_validator
 from azul_env.agents.specs import is_import
 from azul_env.encoding.sections import observation_size
 from azul_env.rules.setting import Setting
-from azul_training.config_files import Count, Real, RunConfig, Section, Whole
+from azul_training.config_files import Count, Real, RunConfig, Section, Share, Whole
 
 SELF, SNAPSHOTS = "self", "snapshots"  # in `opponents`, beside agents' specs
 _MOST_BUFFER_BYTES = 64 << 30
 
 Width = Annotated[Count, Field(le=8192)]
-Share = Annotated[Real, Field(le=1)]
 
 
 class Policy(Section):

@@ -29,6 +29,7 @@ def _not_a_flag(value: Any) -> Any:
 Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_not_a_flag)]
 Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_not_a_flag)]
 Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+Share = Annotated[Real, Field(le=1)]
 
 
 class Section(BaseModel):

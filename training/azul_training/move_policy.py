@@ -67,7 +67,7 @@ class MovePolicy(MaskableActorCriticPolicy):
         if deterministic:
             actions = log_chances.argmax(1, keepdim=True)
         else:  # a uniform draw falls into one action's stretch of the running total
-            totals = log_chances.exp().cumsum(1)
+            totals = log_chances.softmax(1).cumsum(1)
             drawn = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
             actions = (totals < drawn).sum(1, keepdim=True)
         return actions[:, 0], values, log_chances.gather(1, actions)[:, 0]
@@ -76,7 +76,7 @@ class MovePolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_chances, values = self._judge(obs, action_masks, learning=True)
-        entropy = -(log_chances.exp() * log_chances).sum(1)
+        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
         return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
@@ -115,7 +115,8 @@ class MovePolicy(MaskableActorCriticPolicy):
         return _Verdict(log_chances, self.critic(torch.cat([summary, intent], 1)))
 
     def _features(self, seen: Floats, masks: np.ndarray, remember: bool) -> Floats:
-        keys = [row.tobytes() + mask.tobytes() for row, mask in zip(seen, masks, strict=True)]
+        packed = np.hstack([np.ascontiguousarray(seen).view(np.uint8), np.packbits(masks, axis=1)])
+        keys = packed.view(f"V{packed.shape[1]}")[:, 0].tolist()  # each row's bytes
         if all(key in self._remembered for key in keys):
             return np.concatenate([self._remembered[key] for key in keys])
         features = describe_moves(decode(seen, self._setting), masks, self._lookahead).features

@@ -1,12 +1,8 @@
 """A training run, from its config to its last checkpoint."""
 
-import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-
-import threadpoolctl
-import torch
 
 from azul_env.files.writing import StrPath
 from azul_training.config import TrainConfig
@@ -20,6 +16,7 @@ from azul_training.progress import Progress
 from azul_training.resume import load_state
 from azul_training.run_folder import STATE, claimed, record_launch
 from azul_training.stopping import stop_requests
+from azul_training.threads import using_threads
 from azul_training.warm_start import starting_checkpoint, with_starting_policy
 
 
@@ -92,15 +89,3 @@ def _learn(
             results = ", ".join(f"{score:.3f} against {spec}" for spec, score in scores.items())
             bar.say(f"step {learner.steps:,}, {seconds:.0f} s: {results}")
         bar.advance_to(learner.steps, f"{speed:,.0f} steps/s{standing}")
-
-
-@contextlib.contextmanager
-def using_threads(threads: int) -> Iterator[None]:
-    """NumPy gets one thread: its idle ones would spin against torch's."""
-    before = torch.get_num_threads()
-    with threadpoolctl.threadpool_limits(1, user_api="blas"):
-        torch.set_num_threads(threads)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)

@@ -54,10 +54,12 @@ class BatchVecEnv(VecEnv):
         return self._observe()
 
     def step_async(self, actions: np.ndarray) -> None:
-        given = np.ravel(actions).tolist()
+        given = np.ravel(actions)
         if len(given) != self.num_envs:
             raise AzulError(f"Expected {self.num_envs} actions, not {len(given)}.")
-        self._actions = np.array([self._referee.checked(each) for each in given], np.int64)
+        inside = given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < self._masks.shape[1]
+        checked = given if inside else [self._referee.checked(each) for each in given.tolist()]
+        self._actions = np.array(checked, np.int64)
         for batch, rows in self._groups:
             if (row := batch.first_illegal(self._actions[rows])) is not None:
                 game = rows.start + row

@@ -1,0 +1,39 @@
+"""The settings of the pipeline that trains `expert`'s value network."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from azul_env.agents.specs import is_import
+from azul_training.config_files import Count, Real, RunConfig, Section, Share, Whole
+
+Nodes = Annotated[Count, Field(le=10**9)]
+
+
+class Stage(Section):
+    generations: Annotated[Count, Field(le=10_000)] = Field(1, description="rounds of the pipeline")
+    games: Count = Field(5000, description="new games in each")
+    nodes: Nodes = Field(500, description="the search's budget for a move in them")
+    explorers: dict[str, Share] = Field(
+        {"random": 0.05}, description="specs, and the chance that each makes a move instead"
+    )
+    reach: Share = Field(0.93, description="λ: how much of a target comes from the next move's")
+    window: Count = Field(4, description="the latest generations whose games are fitted")
+    epochs: Count = Field(4, description="passes over them")
+    learning_rate: Annotated[Real, Field(gt=0)] = Field(2e-3, description="falls linearly to 0")
+    match_games: Count = Field(400, description="games against the champion")
+    match_nodes: Nodes = Field(500, description="each side's budget in them")
+
+
+class ExpertConfig(RunConfig):
+    may_change_on_resume = ("stages",)
+
+    seed: Whole = Field(0, description="fixes the games and the weights, for a machine")
+    stages: list[Stage] = Field([Stage()], min_length=1, max_length=100, description="in order")
+
+    def code(self) -> set[str]:
+        return {spec for stage in self.stages for spec in stage.explorers if is_import(spec)}
+
+    def schedule(self) -> list[Stage]:
+        """The stage of each generation."""
+        return [stage for stage in self.stages for _ in range(stage.generations)]

@@ -1,0 +1,94 @@
+"""Fitting the value network to examples."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from azul_env.agents.value_inputs import NOTHING, NUM_FACTS
+from azul_env.agents.value_network import BOARD_WIDTH, HIDDEN_WIDTH, OUTPUT_POINTS
+from azul_env.encoding.observation import Floats
+from azul_env.rules.errors import AzulError
+from azul_env.rules.jit import kernel
+from azul_training.expert.games import Examples
+
+_BATCH = 2048
+_WEIGHT_DECAY = 0.05
+
+
+class ValueNetwork(nn.Module):
+    """`agents/value_network.py` runs the same network in compiled code."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.facts = nn.Parameter(0.03 * torch.randn(NUM_FACTS, BOARD_WIDTH))
+        self.hidden = nn.Parameter(torch.randn(2 * BOARD_WIDTH, HIDDEN_WIDTH) / BOARD_WIDTH**0.5)
+        self.hidden_bias = nn.Parameter(torch.zeros(HIDDEN_WIDTH))
+        self.output = nn.Parameter(torch.randn(HIDDEN_WIDTH) / HIDDEN_WIDTH**0.5)
+
+    def forward(self, facts: NDArray[np.int16]) -> Tensor:
+        """The points to add to the mover's projected lead."""
+        boards = _SumOfRows.apply(self.facts, facts.reshape(-1, facts.shape[2])).relu()
+        hidden = torch.addmm(self.hidden_bias, boards.view(len(facts), -1), self.hidden).relu()
+        return OUTPUT_POINTS * (hidden @ self.output)
+
+
+def fit(
+    network: ValueNetwork,
+    examples: Examples,
+    *,
+    epochs: int,
+    rate: float,
+    seed: int,
+    carry_on: Callable[[], bool],
+) -> float | None:
+    """Returns the last epoch's root mean square error in points, or None if it was stopped."""
+    chance, size = np.random.default_rng(seed), len(examples.targets)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY)
+    for epoch in range(epochs):
+        order, squares = chance.permutation(size), 0.0
+        for start in range(0, size, _BATCH):
+            if not carry_on():
+                return None
+            batch, done = order[start : start + _BATCH], (epoch + start / size) / epochs
+            optimiser.param_groups[0]["lr"] = rate * min(1 - done, 0.05 + 20 * done)
+            errors = network(examples.facts[batch]) - torch.from_numpy(examples.targets[batch])
+            loss = errors.square().mean()
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            squares += loss.item() * len(batch)
+    if not np.isfinite(squares):
+        raise AzulError("The loss stopped being finite. Try a lower learning_rate.")
+    return float(np.sqrt(squares / size))
+
+
+class _SumOfRows(torch.autograd.Function):
+    """torch's `embedding_bag`, whose backward pass is many times slower than this on a CPU."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, facts: NDArray[np.int16]) -> Tensor:
+        context.facts, sums = facts, torch.zeros(len(facts), BOARD_WIDTH)
+        _add_rows(facts, table.detach().numpy(), sums.numpy(), True)
+        return sums
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        table = torch.zeros(NUM_FACTS, BOARD_WIDTH)
+        _add_rows(context.facts, table.numpy(), gradients[0].contiguous().numpy(), False)
+        return table, None
+
+
+@kernel
+def _add_rows(facts: NDArray[np.int16], table: Floats, boards: Floats, into_boards: bool) -> None:
+    for board in range(len(facts)):
+        for fact in facts[board]:
+            if fact != NOTHING:
+                source, target = table[fact], boards[board]
+                if not into_boards:
+                    source, target = target, source
+                for unit in range(len(source)):
+                    target[unit] += source[unit]

@@ -1,0 +1,122 @@
+"""Self-play by the search, turned into examples for the value network."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.agents.checkpoint import Checkpoint
+from azul_env.agents.evaluation import POINT, final_lead
+from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
+from azul_env.agents.search_bot import EXPERT_SETTING, ExpertBot, SearchBot
+from azul_env.agents.value_inputs import MOST_FACTS, NOTHING, list_facts
+from azul_env.arena.entrants import Entrant, hosting
+from azul_env.rules.chance import DEALS, open_stream
+from azul_env.rules.dealing import deal
+from azul_env.rules.jit import kernel
+from azul_env.rules.machine import wide
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS
+from azul_env.rules.state import PLAYING, States, empty_table, is_over
+from azul_env.rules.turn import play_until_deal
+
+
+class Examples(NamedTuple):
+    facts: NDArray[np.int16]  # (positions, 2, MOST_FACTS): the mover's board, then the other
+    targets: NDArray[np.float32]  # (positions,): the points to add to the mover's projected lead
+
+
+class Order(NamedTuple):
+    """Some games to play. `champion` gives None before there is a network."""
+
+    seed: int
+    games: int
+    nodes: int
+    reach: float
+    champion: Callable[[], Checkpoint | None]
+    explorers: list[tuple[Callable[[], Entrant], float]]
+
+
+class _Ply(NamedTuple):
+    """One turn of all unfinished games. A deal is a turn too, as the search judges its eve."""
+
+    rows: Rows
+    facts: NDArray[np.int32]
+    leads: NDArray[np.float64]  # the mover's projected lead
+    signs: NDArray[np.int64]  # 1 if the mover is in seat 0, else -1
+    values: NDArray[np.float64]  # the search's, for seat 0
+    reach: NDArray[np.float64]  # the share of the target that comes from the next turn's
+
+
+def searcher(network: Checkpoint | None, nodes: int) -> SearchBot:
+    return ExpertBot(checkpoint=network, nodes=nodes) if network else SearchBot(nodes=nodes)
+
+
+def play_games(order: Order) -> Examples:
+    chance, bot = np.random.default_rng(order.seed), searcher(order.champion(), order.nodes)
+    explorers = [(entrant(), share) for entrant, share in order.explorers]
+    states = empty_table(EXPERT_SETTING, DEFAULT_MAX_ROUNDS).repeat(order.games)
+    streams = np.empty((order.games, MAX_PLAYERS), np.uint64)
+    _start(states, streams, chance.integers(2**63, size=order.games, dtype=np.uint64))
+    plies, results = [], np.zeros(order.games)
+    actions = np.zeros(order.games, np.int64)
+    with hosting([entrant for entrant, _ in explorers], order.seed):
+        while len(rows := np.flatnonzero(states["end_reason"] == PLAYING)):
+            ply = _study(states, rows, bot, order.reach, actions)
+            drawn = np.where(states["on_table"][rows] > 0, chance.random(len(rows)), np.inf)
+            for entrant, share in explorers:
+                chosen, best = np.flatnonzero((drawn >= 0) & (drawn < share)), actions[rows]
+                entrant.agent.choose(states, rows[chosen], streams, actions)
+                ply.reach[actions[rows] != best] = 0  # what follows says nothing of best play
+                drawn -= share
+            plies.append(ply)
+            _advance(states, rows, actions, results)
+    return _examples(plies, results)
+
+
+def _study(states: States, rows: Rows, bot: SearchBot, reach: float, actions: Actions) -> _Ply:
+    facts, leads = np.full((len(rows), 2, MOST_FACTS), NOTHING, np.int32), np.empty(len(rows))
+    _describe(states, rows, facts, leads)
+    signs, values = 1 - 2 * states["to_move"][rows].astype(np.int64), np.zeros(len(rows))
+    drafting = states["on_table"][rows] > 0
+    for index, row in zip(np.flatnonzero(drafting), rows[drafting].tolist(), strict=True):
+        found = bot.search(states[row : row + 1])
+        actions[row], values[index] = found["actions"][0], found["values"][0] / POINT
+    return _Ply(rows, facts, leads, signs, signs * values, np.where(drafting, reach, 1.0))
+
+
+def _examples(plies: list[_Ply], results: NDArray[np.float64]) -> Examples:
+    """Work back from the results, blending in the search's value at each move."""
+    ahead, targets = results.copy(), []
+    for ply in reversed(plies):
+        ahead[ply.rows] = ply.reach * ahead[ply.rows] + (1 - ply.reach) * ply.values
+        targets.append(ply.signs * ahead[ply.rows] - ply.leads)
+    facts = np.concatenate([ply.facts for ply in reversed(plies)])
+    return Examples(facts.astype(np.int16), np.concatenate(targets).astype(np.float32))
+
+
+@kernel
+def _start(states: States, streams: Streams, seeds: NDArray[np.uint64]) -> None:
+    for row in range(len(states)):
+        states[row]["deal_stream"] = open_stream(seeds[row], DEALS)
+        deal(states[row])
+        open_streams(seeds[row], streams[row])
+
+
+@kernel
+def _describe(
+    states: States, rows: Rows, facts: NDArray[np.int32], leads: NDArray[np.float64]
+) -> None:
+    for index, row in enumerate(rows):
+        leads[index] = list_facts(states[row], facts[index, 0], facts[index, 1])[2]
+
+
+@kernel
+def _advance(states: States, rows: Rows, actions: Actions, results: NDArray[np.float64]) -> None:
+    for row in rows:
+        if states[row]["on_table"]:
+            play_until_deal(states[row], actions[row])
+        else:
+            deal(states[row])
+        if is_over(states[row]):
+            results[row] = final_lead(states[row], wide(0)) / POINT

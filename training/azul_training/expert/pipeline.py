@@ -1,0 +1,164 @@
+"""Generation after generation: play games, fit the value, and keep it if it wins a match."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from azul_env.agents.run_folder import BEST, LATEST
+from azul_env.agents.search_bot import EXPERT_SETTING
+from azul_env.agents.value_network import VALUE_ARCHITECTURE
+from azul_env.arena.entrants import enter
+from azul_env.arena.matches import play_match
+from azul_env.arena.tasks import Workers
+from azul_env.arena.workers import open_workers
+from azul_env.rules.chance import derive_seed
+from azul_training.expert.archive import Archive
+from azul_training.expert.config import ExpertConfig, Stage
+from azul_training.expert.fitting import ValueNetwork, fit
+from azul_training.expert.games import Order, play_games, searcher
+from azul_training.launch import Launch
+from azul_training.metrics import SCORE, Metrics
+from azul_training.policies import load_tensors, tensors_of
+from azul_training.progress import Progress
+from azul_training.run_folder import claimed, record_launch
+from azul_training.stopping import stop_requests
+from azul_training.threads import using_threads
+
+_GAMES_PER_SHARD = 200
+_MEASURES = ("steps", "seconds", "positions", "error", SCORE + "champion", "accepted")
+
+
+def run_pipeline(
+    launch: Launch[ExpertConfig], *, allow_code: bool = False, jobs: int = 1, ray: str | None = None
+) -> None:
+    schedule = launch.config.schedule()
+    with (
+        open_workers(jobs=jobs, ray=ray) as workers,
+        stop_requests() as carry_on,
+        using_threads(1),
+    ):
+        pipeline = _Pipeline(launch, workers, carry_on, allow_code)
+        with claimed(launch.folder, new=launch.is_new):
+            pipeline.pick_up()
+            record_launch(launch.folder, launch.config, launch.overrides)
+            metrics = Metrics(launch.folder, _MEASURES, pipeline.generation)
+            with Progress(len(schedule), pipeline.generation, shown=True) as bar:
+                while pipeline.generation < len(schedule) and carry_on():
+                    pipeline.advance(schedule[pipeline.generation], metrics, bar)
+                if pipeline.generation < len(schedule):
+                    bar.say(f"Stopped. Go on: azul expert {launch.folder} --resume")
+
+
+class _Pipeline:
+    """`latest` is the newest fit, and says how far the run is. `best` is the champion."""
+
+    def __init__(
+        self,
+        launch: Launch[ExpertConfig],
+        workers: Workers,
+        carry_on: Callable[[], bool],
+        allow_code: bool,
+    ) -> None:
+        self._config, self._folder = launch.config, launch.folder
+        self._workers, self._carry_on, self._archive = workers, carry_on, Archive(launch.folder)
+        specs = {spec for stage in self._config.stages for spec in stage.explorers}
+        self._explorers = {spec: enter(spec, allow_code=allow_code) for spec in specs}
+        for explorer in self._explorers.values():
+            explorer.agent.check(EXPERT_SETTING)
+        torch.manual_seed(derive_seed(self._config.seed, "weights"))
+        self._network, self.generation, self._seconds = ValueNetwork(), 0, 0.0
+
+    def pick_up(self) -> None:
+        if (self._folder / LATEST).exists():
+            latest = read_checkpoint(self._folder / LATEST)
+            load_tensors(self._network, latest.tensors)
+            self._adopt(latest)
+
+    def advance(self, stage: Stage, metrics: Metrics, bar: Progress) -> None:
+        generation, start = self.generation + 1, time.monotonic()
+        champion = _read_if_there(self._folder / BEST)
+        if not self._play(generation, stage, champion, bar):
+            return
+        bar.advance_to(self.generation, f"generation {generation}: fitting")
+        examples = self._archive.read(range(generation - stage.window + 1, generation + 1))
+        error = fit(
+            self._network, examples, epochs=stage.epochs, rate=stage.learning_rate,
+            seed=derive_seed(self._config.seed, "fit", generation), carry_on=self._carry_on,
+        )  # fmt: skip
+        if error is None:
+            return
+
+        bar.advance_to(self.generation, f"generation {generation}: playing the champion")
+        score = self._match(generation, stage, champion)
+        seconds, accepted = self._seconds + time.monotonic() - start, score > 0.5
+        row = generation, seconds, len(examples.targets), error, score, accepted
+        metrics.add(dict(zip(_MEASURES, row, strict=True)))
+        latest = self._checkpoint(generation=generation, seconds=seconds, accepted=accepted)
+        write_checkpoint(self._folder / LATEST, latest)
+        self._adopt(latest)
+        widest = max(each.window for each in self._config.stages)
+        self._archive.drop_before(generation - widest + 2)
+        bar.say(
+            f"generation {generation}, {seconds:.0f} s: error {error:.2f} points, {score:.3f} "
+            f"against the champion, {'accepted' if accepted else 'not accepted'}"
+        )
+
+    def _adopt(self, latest: Checkpoint) -> None:
+        self.generation, self._seconds = latest.notes["generation"], latest.notes["seconds"]
+        if latest.notes["accepted"]:
+            write_checkpoint(self._folder / BEST, latest)
+
+    def _play(
+        self, generation: int, stage: Stage, champion: Checkpoint | None, bar: Progress
+    ) -> bool:
+        """Play the shards that are not on disk yet. False if it was stopped."""
+        workers, firsts = self._workers, range(0, stage.games, _GAMES_PER_SHARD)
+        missing = [first for first in firsts if not self._archive.has(generation, first)]
+        shared = workers.share(champion)
+        explorers = [
+            (self._explorers[spec].send_to(workers), share)
+            for spec, share in stage.explorers.items()
+        ]
+        orders = (
+            Order(
+                seed=derive_seed(self._config.seed, "games", generation, first),
+                games=min(_GAMES_PER_SHARD, stage.games - first),
+                nodes=stage.nodes,
+                reach=stage.reach,
+                champion=shared,
+                explorers=explorers,
+            )
+            for first in missing
+        )
+        with contextlib.closing(workers.map(play_games, orders)) as results:
+            for done, (index, examples) in enumerate(results, len(firsts) - len(missing) + 1):
+                self._archive.add(generation, missing[index], examples)
+                games = f"{min(done * _GAMES_PER_SHARD, stage.games):,} of {stage.games:,} games"
+                bar.advance_to(self.generation, f"generation {generation}: {games}")
+                if not self._carry_on():
+                    return False
+        return True
+
+    def _match(self, generation: int, stage: Stage, champion: Checkpoint | None) -> float:
+        tally, _ = play_match(
+            searcher(self._checkpoint(), stage.match_nodes),
+            searcher(champion, stage.match_nodes),
+            EXPERT_SETTING,
+            games=stage.match_games,
+            seed=derive_seed(self._config.seed, generation),
+            domain="best",
+            workers=self._workers,
+        )
+        return tally.score
+
+    def _checkpoint(self, **notes: object) -> Checkpoint:
+        architecture = {"name": VALUE_ARCHITECTURE}
+        return Checkpoint(EXPERT_SETTING, architecture, tensors_of(self._network), notes)
+
+
+def _read_if_there(path: Path) -> Checkpoint | None:
+    return read_checkpoint(path) if path.exists() else None
