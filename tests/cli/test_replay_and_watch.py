@@ -5,9 +5,10 @@ import pytest
 from PIL import Image
 
 import azul_env
-from azul_env import Game, RecordReplays, read_replays
+from azul_env import Game, Move, RecordReplays, read_replays
 from azul_env.cli.main import main
-from azul_env.cli.terminal.analysis import Analysis, load_judge
+from azul_env.cli.terminal.analysis import Analysis, Opinion, load_judge
+from azul_env.render.ink import Ink
 from azul_env.render.story import scenes_of
 from azul_env.rules.setting import Setting
 from tests.replaying import SAMPLE, played, sample_records, write_records
@@ -85,6 +86,14 @@ def test_the_marked_mistakes_are_the_costliest():
     costs = [max(each.values()) - each[move] for each, move in values]
     marked = [costs[number - 1] for number in Analysis(judge, replay).mistakes]
     assert marked == sorted(costs, reverse=True)[:3]
+
+
+def test_a_policy_is_shown_in_probabilities():
+    likely, unlikely = Move.parse("3W4"), Move.parse("1R3")
+    opinion = Opinion("policy", "probability", {likely: 0.9, unlikely: 0.1})
+    assert opinion.best_moves(Ink(False)) == "policy: 3W4 90%   1R3 10%"
+    assert (opinion.is_mistake(likely), opinion.is_mistake(unlikely)) == (False, True)
+    assert opinion.loss(unlikely) == "80% less likely"
 
 
 def test_a_judge_without_values_gives_its_choice(azul):
