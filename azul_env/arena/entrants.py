@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from azul_env.agents.protocol import BatchAgent
-from azul_env.agents.specs import BUILT_IN, batch_agent, split_path
+from azul_env.agents.specs import batch_agent, is_import
 from azul_env.agents.user import UserAgent
 from azul_env.arena.parcels import Parcel
 from azul_env.arena.tasks import Workers
@@ -50,7 +50,8 @@ def enter(agent: Any, *, allow_code: bool = False) -> Entrant:
         loaded = batch_agent(agent, allow_code=allow_code)
     if not isinstance(agent, str | os.PathLike):
         return Entrant(loaded, loaded.name)
-    return Entrant(loaded, os.fspath(agent), os.fspath(agent) if _is_import(agent) else None)
+    imported_from = agent if isinstance(agent, str) and is_import(agent) else None
+    return Entrant(loaded, os.fspath(agent), imported_from)
 
 
 @contextlib.contextmanager
@@ -69,12 +70,6 @@ def hosting(entrants: Iterable[Entrant], seed: int) -> Iterator[None]:
             stack.callback(torch.set_rng_state, torch.get_rng_state())
             torch.default_generator.manual_seed(seed)
         yield
-
-
-def _is_import(spec: str | os.PathLike[str]) -> bool:
-    if not isinstance(spec, str):
-        return False
-    return spec.partition(":")[0] not in BUILT_IN and split_path(spec)[0] is None
 
 
 @dataclass(frozen=True)

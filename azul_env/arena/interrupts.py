@@ -1,4 +1,4 @@
-"""Control over when Ctrl-C takes effect."""
+"""Control over when a signal, such as Ctrl-C, takes effect."""
 
 import contextlib
 import signal
@@ -8,22 +8,22 @@ from typing import Any
 
 
 @contextlib.contextmanager
-def handling_ctrl_c(handler: Any) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():  # Ctrl-C goes to no other
+def handling(number: int, handler: Any) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # signals go to no other
         yield
         return
-    before = signal.signal(signal.SIGINT, handler)
+    before = signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(number, before)
 
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
     """Hold Ctrl-C back until the block ends."""
     pressed = []
-    with handling_ctrl_c(lambda *_: pressed.append(True)):
+    with handling(signal.SIGINT, lambda *_: pressed.append(True)):
         yield
     if pressed:
         signal.raise_signal(signal.SIGINT)

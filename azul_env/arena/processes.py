@@ -19,7 +19,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from azul_env.arena.interrupts import handling_ctrl_c
+from azul_env.arena.interrupts import handling
 from azul_env.arena.tasks import (
     ATTEMPTS,
     SHARED_VALUES_KEPT,
@@ -129,7 +129,7 @@ def _inherited_by_workers() -> Iterator[None]:
     chosen = "OMP_NUM_THREADS" in os.environ
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
-        with handling_ctrl_c(signal.SIG_IGN):
+        with handling(signal.SIGINT, signal.SIG_IGN):
             yield
     finally:
         if not chosen:

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import os
 import sys
 import warnings
@@ -35,6 +36,8 @@ def build_app() -> typer.Typer:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the encoding
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell("Warning:", str(message))

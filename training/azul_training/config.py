@@ -10,6 +10,7 @@ from azul_env.rules.setting import Setting
 from azul_training.config_files import Count, Real, RunConfig, Section, Share, Whole
 
 SELF, SNAPSHOTS = "self", "snapshots"  # in `opponents`, beside agents' specs
+YARDSTICK = "greedy"  # every checkpoint plays it, for the progress bar
 _MOST_BUFFER_BYTES = 64 << 30
 
 Width = Annotated[Count, Field(le=8192)]
@@ -64,6 +65,10 @@ class Checkpoints(Section):
     )
     games: Count = Field(200, description="games against each")
     replays: Whole = Field(2, description="games of each match to save")
+
+    @property
+    def all_opponents(self) -> list[str]:
+        return list(dict.fromkeys([YARDSTICK, *self.opponents]))
 
 
 class TrainConfig(RunConfig):

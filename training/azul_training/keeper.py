@@ -1,12 +1,13 @@
 """Judging a run's policy by matches, and keeping its checkpoints."""
 
 import statistics
+from collections.abc import Mapping
 from pathlib import Path
 
 from azul_env.agents.checkpoint import read_checkpoint, write_checkpoint
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.run_folder import BEST, LATEST, periodic_path
-from azul_env.arena.entrants import enter
+from azul_env.arena.entrants import Entrant
 from azul_env.arena.matches import play_match
 from azul_env.replay.writing import write_replays
 from azul_training.config import TrainConfig
@@ -14,16 +15,10 @@ from azul_training.learner import Learner
 from azul_training.resume import save_state
 from azul_training.run_folder import STATE
 
-YARDSTICK = "greedy"  # always played, for the progress bar
-
 
 class Keeper:
-    def __init__(self, config: TrainConfig, folder: Path, allow_code: bool) -> None:
-        self._config, self._folder = config, folder
-        specs = dict.fromkeys([YARDSTICK, *config.checkpoints.opponents])
-        self.opponents = {spec: enter(spec, allow_code=allow_code) for spec in specs}
-        for opponent in self.opponents.values():
-            opponent.agent.check(config.setting)
+    def __init__(self, config: TrainConfig, folder: Path, opponents: Mapping[str, Entrant]) -> None:
+        self._config, self._folder, self._opponents = config, folder, opponents
 
     def judge(self, learner: Learner) -> dict[str, float]:
         """The score against each opponent. Every checkpoint of a run meets the same deals."""
@@ -31,10 +26,10 @@ class Keeper:
         agent = CheckpointAgent(learner.checkpoint(), 0, allow_code=True)
         agent.name = f"step {learner.steps}"
         scores, replays = {}, []
-        for spec, opponent in self.opponents.items():
+        for spec in plan.all_opponents:
             tally, played = play_match(
-                agent, opponent, config.setting, games=plan.games, seed=config.seed, domain="best",
-                replays=plan.replays,
+                agent, self._opponents[spec], config.setting, games=plan.games, seed=config.seed,
+                domain="best", replays=plan.replays,
             )  # fmt: skip
             scores[spec] = tally.score
             replays += played

@@ -16,10 +16,11 @@ from azul_env.rules.chance import derive_seed
 from azul_env.rules.errors import AzulError, quote
 from azul_training.advantages import Trajectories, advantages
 from azul_training.config import SNAPSHOTS, TrainConfig
+from azul_training.inputs import Inputs
 from azul_training.move_policy import MovePolicy
 from azul_training.muon import Muon
 from azul_training.opponents import SnapshotPool, training_env
-from azul_training.policies import architecture_of, policy_class, tensors_of
+from azul_training.policies import architecture_of, load_tensors, policy_class, tensors_of
 
 _REPORTED = {
     "policy_loss": "train/policy_gradient_loss",
@@ -50,12 +51,14 @@ class TurnsBuffer(MaskableRolloutBuffer):
 
 
 class Learner:
-    def __init__(self, config: TrainConfig, allow_code: bool = False) -> None:
+    def __init__(self, config: TrainConfig, inputs: Inputs) -> None:
         self.config, self.steps = config, 0
         self.architecture = architecture_of(config.policy)
         self.pool = SnapshotPool(config.snapshots.keep)
-        self._env = training_env(config, self.pool, allow_code)
+        self._env = training_env(config, self.pool, inputs.opponents)
         self.model = self._build_model()
+        if inputs.start is not None:
+            load_tensors(self.model.policy, inputs.start.tensors)
         self.model.set_logger(Logger(None, []))
         self.model.policy.optimizer.register_step_pre_hook(self._refuse_broken_step)
         self._is_seeded = False

@@ -1,11 +1,12 @@
 """Who fills the other seats in training."""
 
 import collections
+from collections.abc import Mapping
 
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
-from azul_env.agents.specs import batch_agent
+from azul_env.arena.entrants import Entrant
 from azul_env.envs.options import Options
 from azul_env.envs.rewards import Reward
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
@@ -31,14 +32,11 @@ class SnapshotPool(BatchAgent):
             member.choose(states, rows[rows % len(self.members) == number], streams, actions)
 
 
-def training_env(config: TrainConfig, pool: SnapshotPool, allow_code: bool) -> BatchVecEnv:
+def training_env(
+    config: TrainConfig, pool: SnapshotPool, opponents: Mapping[str, Entrant]
+) -> BatchVecEnv:
     reward = Reward(config.reward.margin, config.reward.win, forfeit=0.0)
     rules = Options(config.setting, reward, raises=True, max_rounds=DEFAULT_MAX_ROUNDS)
-    groups = []
-    for name, games in config.games_by_opponent().items():
-        if name in (SELF, SNAPSHOTS):
-            opponent: BatchAgent | None = pool if name == SNAPSHOTS else None
-        else:
-            opponent = batch_agent(name, allow_code=allow_code)
-        groups.append((rules.against(opponent, None), games))
-    return BatchVecEnv(groups)
+    agents = {spec: each.agent for spec, each in opponents.items()} | {SELF: None, SNAPSHOTS: pool}
+    shares = config.games_by_opponent().items()
+    return BatchVecEnv([(rules.against(agents[name], None), games) for name, games in shares])

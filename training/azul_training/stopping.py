@@ -2,9 +2,10 @@
 
 import contextlib
 import signal
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any
+
+from azul_env.arena.interrupts import handling
 
 
 @contextlib.contextmanager
@@ -20,12 +21,18 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
             raise KeyboardInterrupt
         received.append(number)
 
-    with contextlib.ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():  # signals go to no other
-            for number in (signal.SIGINT, signal.SIGTERM):
-                stack.callback(signal.signal, number, signal.signal(number, note))
+    with handling(signal.SIGINT, note), handling(signal.SIGTERM, note):
         yield lambda: not received
     if signal.SIGTERM in received:
-        raise SystemExit(128 + signal.SIGTERM)
+        _terminate()
     if received:
         raise KeyboardInterrupt
+
+
+def stopping_on_sigterm() -> contextlib.AbstractContextManager[None]:
+    """SIGTERM unwinds the stack, as Ctrl-C does."""
+    return handling(signal.SIGTERM, _terminate)
+
+
+def _terminate(*_: Any) -> None:
+    raise SystemExit(128 + signal.SIGTERM)

@@ -5,19 +5,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from azul_env.files.writing import StrPath
-from azul_training.config import TrainConfig
+from azul_training.config import YARDSTICK, TrainConfig
 from azul_training.config_files import Overrides, Source
-from azul_training.keeper import YARDSTICK, Keeper
+from azul_training.inputs import Inputs, load_inputs, with_starting_policy
+from azul_training.keeper import Keeper
 from azul_training.launch import Launch, plan_launch
 from azul_training.learner import MEASURES, Learner
 from azul_training.metrics import SCORE, Metrics
-from azul_training.policies import load_tensors
 from azul_training.progress import Progress
 from azul_training.resume import load_state
 from azul_training.run_folder import STATE, claimed, record_launch
 from azul_training.stopping import stop_requests
 from azul_training.threads import using_threads
-from azul_training.warm_start import starting_checkpoint, with_starting_policy
 
 
 def train(
@@ -37,20 +36,19 @@ def train(
         TrainConfig, config, out, overrides, resume=resume, allow_code=allow_code,
         complete=with_starting_policy,
     )  # fmt: skip
-    run(launch, allow_code=allow_code, progress=progress)
+    inputs = load_inputs(launch.config, allow_code, is_begun=(launch.folder / STATE).exists())
+    run(launch, inputs, progress=progress)
     return launch.folder
 
 
-def run(launch: Launch[TrainConfig], *, allow_code: bool, progress: bool) -> None:
+def run(launch: Launch[TrainConfig], inputs: Inputs, *, progress: bool) -> None:
     config, folder = launch.config, launch.folder
     with stop_requests() as carry_on, using_threads(config.threads):
-        learner, keeper = Learner(config, allow_code), Keeper(config, folder, allow_code)
-        if config.start_from is not None and not (folder / STATE).exists():
-            load_tensors(learner.model.policy, starting_checkpoint(config).tensors)
+        learner, keeper = Learner(config, inputs), Keeper(config, folder, inputs.opponents)
         with claimed(folder, new=launch.is_new):
             seconds = load_state(folder / STATE, learner) if (folder / STATE).exists() else 0.0
             record_launch(folder, config, launch.overrides)
-            scores = [SCORE + spec for spec in keeper.opponents]
+            scores = [SCORE + spec for spec in config.checkpoints.all_opponents]
             names = ["steps", "seconds", "steps_per_second", *MEASURES, *scores]
             metrics = Metrics(folder, names, learner.steps)
             with Progress(config.steps, learner.steps, progress) as bar:

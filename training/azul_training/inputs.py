@@ -1,16 +1,35 @@
-"""Starting a run from a checkpoint's weights."""
+"""What a config names outside itself: opponents, and weights to start from."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.networks import NETWORKS
 from azul_env.agents.run_folder import best_in
+from azul_env.arena.entrants import Entrant, enter
 from azul_env.rules.errors import AzulError, quote
-from azul_training.config import TrainConfig
+from azul_training.config import SELF, SNAPSHOTS, TrainConfig
 from azul_training.config_files import load_config
 
 
-def starting_checkpoint(config: TrainConfig) -> Checkpoint:
+class Inputs(NamedTuple):
+    opponents: Mapping[str, Entrant]  # by spec, for training and for the checkpoints' matches
+    start: Checkpoint | None
+
+
+def load_inputs(config: TrainConfig, allow_code: bool, *, is_begun: bool = False) -> Inputs:
+    """A run that has begun no longer needs its `start_from`."""
+    specs = [spec for spec in config.games_by_opponent() if spec not in (SELF, SNAPSHOTS)]
+    specs += config.checkpoints.all_opponents
+    opponents = {spec: enter(spec, allow_code=allow_code) for spec in dict.fromkeys(specs)}
+    for opponent in opponents.values():
+        opponent.agent.check(config.setting)
+    starts = config.start_from is not None and not is_begun
+    return Inputs(opponents, _starting_checkpoint(config) if starts else None)
+
+
+def _starting_checkpoint(config: TrainConfig) -> Checkpoint:
     spec = config.start_from or ""
     path = shipped_path("ppo", config.setting) if spec == "ppo" else Path(spec).expanduser()
     checkpoint = read_checkpoint(best_in(path) if path.is_dir() else path)
@@ -22,7 +41,7 @@ def with_starting_policy(config: TrainConfig) -> TrainConfig:
     """The config, with a built-in checkpoint's architecture where it does not name its own."""
     if config.start_from is None:
         return config
-    architecture = starting_checkpoint(config).architecture
+    architecture = _starting_checkpoint(config).architecture
     if architecture["name"] not in NETWORKS:
         return config
     for key, value in architecture.items():

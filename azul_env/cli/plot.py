@@ -1,0 +1,31 @@
+"""`azul plot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from azul_env.files.text import printable
+
+
+def command(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN ...", help="Run folders, or folders of them.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE.png", help="The picture.")] = Path(
+        "curves.png"
+    ),
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(help="A column of metrics.csv. May be repeated. Default: the match scores."),
+    ] = None,
+    x: Annotated[str, typer.Option("--x", help="steps or seconds.")] = "steps",
+) -> None:
+    """Draw learning curves. Runs that differ only in their seed share a band."""
+    from azul_training.extra import require_train_extra
+
+    require_train_extra()
+    from azul_training.plot import plot
+
+    plot(runs, out, measure or (), x)
+    print(printable(out))
