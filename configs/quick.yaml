@@ -1,2 +1,2 @@
 # A good two-player agent in about a minute.
-steps: 400_000
+steps: 300_000

@@ -61,7 +61,7 @@ def forget(search: Search) -> None:
 
 @inlined
 def entry_for(search: Search, key: Stream) -> np.void:
-    """The slot depends on the position alone, so a search goes the same way whatever came before."""
+    """The slot depends on the position alone, so that earlier searches change nothing."""
     return search["table"][key & np.uint64(_TABLE_SIZE - 1)]
 
 

@@ -42,7 +42,6 @@ class Ppo(Section):
     rollout: Count = Field(32, description="steps of each game between updates")
     minibatch: Annotated[Whole, Field(ge=2)] = Field(512, description="steps in a gradient step")
     epochs: Count = Field(1, description="passes over each rollout")
-    optimiser: Literal["adam", "muon"] = Field("adam", description="`muon` keeps Adam for biases")
     learning_rate: Annotated[Real, Field(gt=0)] = Field(2e-3, description="at the start")
     final_learning_rate: Real = Field(0.0, description="at the end, reached linearly")
     entropy: Real = Field(0.045, description="weight of the entropy bonus at the start")

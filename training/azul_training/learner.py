@@ -18,7 +18,6 @@ from azul_training.advantages import Trajectories, advantages
 from azul_training.config import SNAPSHOTS, TrainConfig
 from azul_training.inputs import Inputs
 from azul_training.move_policy import MovePolicy
-from azul_training.muon import Muon
 from azul_training.opponents import SnapshotPool, training_env
 from azul_training.policies import architecture_of, load_tensors, policy_class, tensors_of
 
@@ -82,7 +81,7 @@ class Learner:
         model.ent_coef = ppo.entropy + done * (ppo.final_entropy - ppo.entropy)
 
         buffer: Any = model.rollout_buffer
-        final_scores = []
+        final_scores: list[np.ndarray] = []
 
         def after_step(variables: dict[str, Any], _: Any) -> bool:
             buffer.outcomes.append(self._env.outcome)
@@ -119,8 +118,6 @@ class Learner:
         if kind is MovePolicy:
             automatic = config.precision == "auto" and _bfloat16_is_fast(device)
             options["bfloat16"] = automatic or config.precision == "bfloat16"
-        if ppo.optimiser == "muon":
-            options["optimizer_class"] = Muon
         try:
             return MaskablePPO(
                 kind,
@@ -164,5 +161,5 @@ def _checked_device(name: str) -> torch.device:
 
 
 def _bfloat16_is_fast(device: torch.device) -> bool:
-    abilities = getattr(torch.cpu, "get_capabilities", dict)()
+    abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
     return device.type == "cpu" and bool(abilities.get("avx512_bf16"))

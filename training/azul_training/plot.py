@@ -1,7 +1,7 @@
 """Learning curves: the score against each opponent, with a band across seeds."""
 
 import json
-import os
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -75,7 +75,7 @@ def _group_by_config(runs: Sequence[Path]) -> list[_Seeds]:
 
 
 def _draw(axes: Axes, seeds: _Seeds, across: str, name: str, colour: str) -> object:
-    """The mean over the seeds that got that far, and the band from their lowest to their highest."""
+    """The mean of the seeds that got that far, and a band from their lowest to their highest."""
     runs = [[row for row in run if name in row and across in row] for run in seeds.values()]
     curves = [np.array([(row[across], row[name]) for row in run]).T for run in runs if run]
     if not curves:
@@ -93,7 +93,7 @@ def _label(seeds: _Seeds) -> str:
     first = next(iter(seeds))
     if len(seeds) == 1:
         return f"{first.parent.name}/{first.name}" if first.name.startswith("seed-") else first.name
-    stem = os.path.commonprefix([run.name for run in seeds]).rstrip("-_ ").removesuffix("seed")
+    stem = re.sub(r"(seed)?[-_ ]?\d+$", "", first.name)
     return f"{stem.rstrip('-_ ') or first.parent.name} ({len(seeds)} seeds)"
 
 
