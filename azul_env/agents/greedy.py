@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from azul_env.agents.one_ply import Ints, RankingBot, draw_best
 from azul_env.agents.protocol import Actions, Rows, Streams
+from azul_env.encoding.outlook import groups_on_table
 from azul_env.rules.board import room_on_line
 from azul_env.rules.drafting import legal_drafts, split_draft, takes_marker
-from azul_env.rules.heaps import FIELD, ONE_OF_EACH, colours_in, count_of
+from azul_env.rules.heaps import FIELD, ONE_OF_EACH, count_of
 from azul_env.rules.jit import compiled, inlined, kernel
-from azul_env.rules.machine import count_bits, local_copy, local_ints, lowest_bit, wide
+from azul_env.rules.machine import local_copy, local_ints, lowest_bit, wide
 from azul_env.rules.projection import project, project_lines
 from azul_env.rules.setting import (
     DESTINATIONS,
@@ -50,7 +51,7 @@ def _choose(states: States, rows: Rows, streams: Streams, actions: Actions) -> N
     legal, ranks = local_ints(MAX_ACTIONS), local_ints(MAX_ACTIONS)
     for row in rows:
         state, mover = states[row], states[row]["to_move"]
-        if _groups_on_table(state) > 1:
+        if groups_on_table(state) > 1:
             count = _shortlist(state, legal, ranks)
         else:  # a column or the round's last draft, after which lines are tiled
             count = _rank_by_playing(state, legal, ranks)
@@ -74,14 +75,6 @@ def _rank_by_playing(state: State, legal: Ints, ranks: Ints) -> int:
         play_until_deal(after, action)
         ranks[index] = _POINT * project(after, player)[1] + fitting
     return count
-
-
-@compiled
-def _groups_on_table(state: State) -> int:
-    groups = 0
-    for source in range(num_sources(state)):
-        groups += count_bits(colours_in(state["sources"][source]))
-    return groups
 
 
 @inlined

@@ -1,7 +1,6 @@
 """The `azul` command."""
 
 import importlib
-import importlib.util
 import io
 import os
 import sys
@@ -28,9 +27,8 @@ def build_app() -> typer.Typer:
     )
     app.callback()(lambda: None)
     for name in _COMMANDS:
-        if importlib.util.find_spec(f"azul_env.cli.{name}"):
-            module = importlib.import_module(f"azul_env.cli.{name}")
-            app.command(name, cls=getattr(module, "Command", None))(module.command)
+        module = importlib.import_module(f"azul_env.cli.{name}")
+        app.command(name, cls=getattr(module, "Command", None))(module.command)
     return app
 
 
