@@ -42,6 +42,20 @@ def write_atomically(path: StrPath, data: bytes | str) -> None:
         stream.write(data.encode() if isinstance(data, str) else data)
 
 
+def append_whole(path: Path, data: bytes, *, sync: bool = False) -> None:
+    """Add all of `data` to a file, or none of it. `sync` waits until it is on the disk."""
+    with path.open("ab", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        try:
+            while data:
+                data = data[file.write(data) :]
+            if sync:
+                os.fsync(file.fileno())
+        except BaseException:
+            file.truncate(size)
+            raise
+
+
 @contextlib.contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A stream whose content replaces the file when the block ends, unless it raises."""

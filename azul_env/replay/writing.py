@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from azul_env.files.decoding import GZIP_MAGIC, CutOffError, byte_chunks, name_of
-from azul_env.files.writing import StrPath, check_writable, is_stream, replacing
+from azul_env.files.writing import StrPath, append_whole, check_writable, is_stream, replacing
 from azul_env.replay.checking import checked_format
 from azul_env.replay.reading import MAX_GAME, read_records
 from azul_env.replay.replay import Replay
@@ -52,11 +52,11 @@ class ReplayLog:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with _locked(self.path):
             if _is_gzipped(self.path):
-                _append(self.path, gzip.compress(_line(record), mtime=0))
+                append_whole(self.path, gzip.compress(_line(record), mtime=0))
                 return
             if not _ends_a_line(self.path):  # another writer was killed
                 self._make_appendable()
-            _append(self.path, _line(record))
+            append_whole(self.path, _line(record))
 
     def replace_record(self, old: Record, new: Record) -> None:
         """Put `new` in the place of the first game that equals `old`, or else at the end."""
@@ -133,17 +133,6 @@ def _ends_with_a_game(path: Path) -> bool:
     except (ValueError, RecursionError):
         return False
     return last.endswith(b"\n")
-
-
-def _append(path: Path, data: bytes) -> None:
-    with path.open("ab", buffering=0) as file:
-        size = file.seek(0, os.SEEK_END)
-        try:
-            while data:
-                data = data[file.write(data) :]
-        except BaseException:
-            file.truncate(size)
-            raise
 
 
 @contextlib.contextmanager

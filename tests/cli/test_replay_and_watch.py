@@ -103,7 +103,7 @@ def test_a_judge_without_values_gives_its_choice(azul):
 
 
 def test_a_bare_judge_is_the_strongest_that_plays_the_setting(azul, tmp_path):
-    for setting, judge in ((Setting(), "expert|search"), (Setting(4, "grey"), "search")):
+    for setting, judge in ((Setting(), "expert"), (Setting(4, "grey"), "search")):
         (file := tmp_path / "position.json").write_text(
             json.dumps(Game(*setting, seed=1).to_dict())
         )

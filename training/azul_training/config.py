@@ -1,5 +1,6 @@
 """The settings of a training run, and their limits."""
 
+from types import MappingProxyType
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -72,6 +73,7 @@ class Checkpoints(Section):
 
 class TrainConfig(RunConfig):
     may_change_on_resume = ("steps", "device", "threads", "precision")
+    foreign_keys = MappingProxyType({"stages": "expert"})
 
     num_players: Annotated[Whole, Field(ge=2, le=4)] = Field(2, description="2, 3 or 4")
     wall: str = Field("coloured", description="`coloured` or `grey`")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -40,6 +40,7 @@ class RunConfig(Section):
     """The top of a config."""
 
     may_change_on_resume: ClassVar[tuple[str, ...]] = ()
+    foreign_keys: ClassVar[Mapping[str, str]] = {}  # keys that give away another command's config
 
     def code(self) -> set[str]:
         """The users' code that the config names."""
@@ -58,6 +59,9 @@ def load_config(kind: type[Config], source: Source, overrides: Overrides = ()) -
     values = _read(source)
     for key, value in read_overrides(overrides).items():
         _override(kind, values, key, value)
+    for key, command in kind.foreign_keys.items():
+        if key in values:
+            raise AzulError(f"The config has the key {key!r}, so it is for `azul {command}`.")
     version = values.pop("version", _VERSION)
     if version != _VERSION:
         raise AzulError(
@@ -126,9 +130,15 @@ def _override(kind: type[Section], values: dict[str, Any], key: str, value: Any)
         inner[rest] = value
 
 
-def _section_at(kind: type[Section], path: Iterable[Any]) -> type[Section] | None:
+def _section_at(
+    kind: type[Section], path: Iterable[Any], *, into_lists: bool = False
+) -> type[Section] | None:
     for name in path:
+        if isinstance(name, int):  # a place in a list of sections
+            continue
         inner = kind.model_fields[name].annotation if name in kind.model_fields else None
+        if into_lists and get_origin(inner) is list:
+            (inner,) = get_args(inner)
         if not (isinstance(inner, type) and issubclass(inner, Section)):
             return None
         kind = inner
@@ -148,7 +158,7 @@ def _describe(kind: type[Section], problem: ErrorDetails) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] in ("extra_forbidden", "invalid_key"):
         elsewhere = [each for each in _keys(kind) if each.rpartition(".")[2] == last]
-        near = suggest(last, (_section_at(kind, path) or kind).model_fields)
+        near = suggest(last, (_section_at(kind, path, into_lists=True) or kind).model_fields)
         if elsewhere:
             near = f"Did you mean {elsewhere[0]!r}?"
         return f"The config has an unknown key {quote(key)}. {near}"

@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from azul_env.files.decoding import read_text
-from azul_env.files.writing import write_atomically
+from azul_env.files.writing import append_whole, write_atomically
 from azul_env.rules.errors import AzulError, quote
 
 METRICS, TENSORBOARD = "metrics.csv", "tensorboard"
@@ -57,10 +56,7 @@ class Metrics:
         self._write_events([Event(file_version="brain.Event:2"), *map(_event, kept)])
 
     def add(self, row: Row) -> None:
-        with self._path.open("a", encoding="utf-8", newline="") as file:
-            file.write(self._format(row))
-            file.flush()
-            os.fsync(file.fileno())
+        append_whole(self._path, self._format(row).encode(), sync=True)
         self._write_events([_event(row)])
 
     def _format(self, row: Row) -> str:

@@ -1,5 +1,6 @@
 """The settings of the pipeline that trains `expert`'s value network."""
 
+from types import MappingProxyType
 from typing import Annotated
 
 from pydantic import Field
@@ -27,6 +28,7 @@ class Stage(Section):
 
 class ExpertConfig(RunConfig):
     may_change_on_resume = ("stages",)
+    foreign_keys = MappingProxyType({"steps": "train"})
 
     seed: Whole = Field(0, description="fixes the games and the weights, for a machine")
     stages: list[Stage] = Field([Stage()], min_length=1, max_length=100, description="in order")

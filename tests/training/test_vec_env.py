@@ -1,0 +1,58 @@
+"""The batched games as a stable-baselines3 `VecEnv`."""
+
+import gymnasium
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3.common.vec_env import VecMonitor
+
+from azul_env import IllegalMoveError
+from azul_training import make_vec_env
+from tests.playing import in_every_setting
+
+
+@in_every_setting
+@pytest.mark.parametrize("opponent", [None, "greedy"])
+def test_it_agrees_with_the_vector_env_step_for_step(setting, opponent):
+    options = {**setting._asdict(), "opponent": opponent, "reward": "margin", "max_rounds": 2}
+    ours, rng, games = make_vec_env(4, seed=5, **options), np.random.default_rng(0), 0
+    theirs = gymnasium.make_vec("azul_env:Azul-v0", 4, autoreset_mode="same_step", **options)
+    assert np.array_equal(ours.reset(), theirs.reset(seed=5)[0])
+    for _ in range(60):
+        masks = get_action_masks(ours)
+        assert np.array_equal(masks, theirs.action_masks())
+        actions = (masks * rng.random(masks.shape)).argmax(axis=1)
+        observations, rewards, dones, infos = ours.step(actions)
+        seen, paid, terminated, _, told = theirs.step(actions)
+        assert np.array_equal(observations, seen)
+        assert rewards == pytest.approx(paid)
+        assert np.array_equal(dones, terminated)
+        for game in np.flatnonzero(dones):
+            assert np.array_equal(infos[game]["terminal_observation"], told["final_obs"][game])
+            games += 1
+    assert games >= 4
+
+
+def test_stock_maskable_ppo_trains_and_evaluates_on_it():
+    env = VecMonitor(make_vec_env(8, opponent="random", illegal="raise", seed=0))
+    model = MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(256)
+    returns, _ = evaluate_policy(model, env, 8, return_episode_rewards=True)
+    assert len(returns) == 8
+    assert set(returns) <= {-1, 0, 1}
+
+
+def test_illegal_actions_forfeit_or_raise():
+    for illegal in ("forfeit", "raise"):
+        env = make_vec_env(2, illegal=illegal, seed=0)
+        env.reset()
+        masks = get_action_masks(env)
+        with pytest.raises(IllegalMoveError):
+            env.step(np.array([masks[0].argmax(), 180]))
+        actions = np.array([masks[0].argmax(), masks[1].argmin()])
+        if illegal == "forfeit":
+            assert env.step(actions)[1].tolist() == [0, -1]
+        else:
+            with pytest.raises(IllegalMoveError):
+                env.step(actions)
