@@ -1,4 +1,5 @@
 PYTHON ?= python3
+JOBS ?= 2
 TORCH := torch==2.13.0
 # Ray at the lowest version that we declare. Before changing it, check that the cluster of
 # tests/integrations/conftest.py, which uses Ray's internals, still keeps to loopback.
@@ -18,12 +19,13 @@ test: .venv/ready
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n $(JOBS)
 
 # These need Ray, other RL libraries, or new venvs of their own. Most of these libraries'
 # modules are never imported, so bytecode is written on first import and not by pip.
 test-integrations: .venv-integrations/ready
-	PYTHONDONTWRITEBYTECODE= .venv-integrations/bin/pytest -q --durations=10 tests/integrations/test_*.py
+	PYTHONDONTWRITEBYTECODE= .venv-integrations/bin/pytest -q -n $(JOBS) --dist loadfile \
+		--durations=10 tests/integrations
 
 # torch goes in first, so that stable-baselines3 does not pull in another build.
 .venv/ready: pyproject.toml
@@ -36,5 +38,5 @@ test-integrations: .venv-integrations/ready
 .venv-integrations/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q --no-compile $(TORCH)
-	$(@D)/bin/pip install -q --no-compile -e ".[train,ray]" $(LIBRARIES) pytest
+	$(@D)/bin/pip install -q --no-compile -e ".[train,ray]" $(LIBRARIES) pytest pytest-xdist
 	touch $@
