@@ -83,7 +83,7 @@ def test_a_node_budget_is_kept_and_earlier_searches_change_nothing(name):
 
     forwards = list(map(result, games))
     assert forwards == list(map(result, reversed(games)))[::-1]
-    assert max(nodes for *_, nodes in forwards) == 3001
+    assert 3000 < max(nodes for *_, nodes in forwards) < 3050  # it stops at the next leaf
 
 
 @pytest.mark.parametrize("spec", ["search:nodes=1", "search:ms=1", "expert:ms=0.01"])

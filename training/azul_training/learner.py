@@ -28,6 +28,7 @@ _REPORTED = {
     "clip_fraction": "train/clip_fraction",
     "explained_variance": "train/explained_variance",
 }
+_NEVER = 2**62  # as the interval at which SB3 would print its log and clear it
 MEASURES = ("learning_rate", "entropy_weight", "entropy", *_REPORTED, "games", "mean_points")
 
 
@@ -89,7 +90,12 @@ class Learner:
             final_scores.extend(info["scores"] for info in variables["infos"] if info)
             return carry_on()
 
-        model.learn(ppo.steps_per_update, after_step, log_interval=2**62, reset_num_timesteps=False)
+        try:
+            model.learn(ppo.steps_per_update, after_step, _NEVER, reset_num_timesteps=False)
+        except ValueError as error:
+            if "to satisfy the constraint" in str(error):  # torch's own check of the logits
+                raise self._divergence() from error
+            raise
         if not buffer.full:
             return None
         logged = model.logger.name_to_value
