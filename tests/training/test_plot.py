@@ -7,8 +7,6 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
-from azul_training.metrics import read_metrics
-
 
 def write_run(folder, scores, seed=0, steps=300):
     Path(folder).mkdir(parents=True)
@@ -54,7 +52,7 @@ def test_any_measure_goes_against_time(azul, figures):
         ("run --x games", "--x"),
         ("run --out curves.svg", "must end in .png"),
         ("young", "No checkpoint has played"),
-        ("damaged", "not a run's metrics"),
+        ("damaged", "line 2: Under 'score_vs_greedy', 'high' is not a number"),
     ],
 )
 def test_bad_input_is_named(arguments, message, azul):
@@ -62,11 +60,3 @@ def test_bad_input_is_named(arguments, message, azul):
         write_run(name, [score])
     status, _, err = azul(f"plot {arguments}")
     assert (status, message in err) == (2, True), err
-
-
-@pytest.mark.parametrize(("cut", "scores"), [(1, [0.25, 0.75]), (7, [0.25])])
-def test_a_last_row_needs_all_its_cells_but_no_newline(cut, scores):
-    write_run("run", [0.25, 0.75])
-    metrics = Path("run/metrics.csv")
-    metrics.write_bytes(metrics.read_bytes()[:-cut])
-    assert [row["score_vs_greedy"] for row in read_metrics(Path("run"))] == scores

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 import time
 from collections.abc import Mapping, Sequence
@@ -25,28 +26,46 @@ _MOST_CHARACTERS = 1 << 30
 def read_metrics(run: Path) -> list[Row]:
     """Empty cells are left out, and so is a last row that was cut off."""
     text = read_text(run / METRICS, _MOST_CHARACTERS)
+    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)  # as a spreadsheet chose
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+    lines = (cells for line in reader if any(cells := [cell.strip() for cell in line]))
     try:
-        lines = list(csv.reader(io.StringIO(text, newline="")))
-        names, *lines = [line for line in lines if any(line)]
-        if lines and len(lines[-1]) < len(names):
-            lines.pop()
-        cells = (zip(names, line, strict=True) for line in lines)
-        rows = [{name: float(cell) for name, cell in row if cell.strip()} for row in cells]
-        if "steps" not in names or not all(math.isfinite(row["steps"]) for row in rows):
-            raise KeyError("steps")
-    except (csv.Error, ValueError, KeyError) as error:
-        raise AzulError(f"{quote(str(run / METRICS))} is not a run's metrics: {error!r}.") from None
-    return list(rows)
+        names = next(lines, [])
+        if "steps" not in names:
+            raise AzulError("It should name the columns, with `steps` among them.")
+        last = len(text.rstrip().splitlines())
+        return [
+            _row(names, cells)
+            for cells in lines
+            if len(cells) >= len(names) or reader.line_num < last
+        ]
+    except (csv.Error, AzulError) as error:
+        place = f"{quote(str(run / METRICS))}, line {max(reader.line_num, 1)}"
+        raise AzulError(f"{place}: {error}") from None
+
+
+def _row(names: Sequence[str], cells: Sequence[str]) -> Row:
+    if len(cells) != len(names):
+        raise AzulError(f"It has {len(cells)} cells, for {len(names)} columns.")
+    row = {}
+    for name, cell in zip(names, cells, strict=True):
+        try:
+            if cell or name == "steps":
+                row[name] = float(cell)
+        except ValueError:
+            raise AzulError(f"Under {quote(name)}, {quote(cell)} is not a number.") from None
+    return row
 
 
 class Metrics:
     """Keeps the rows up to `steps`, since a resumed run measures the later ones again."""
 
     def __init__(self, run: Path, names: Sequence[str], steps: int) -> None:
-        self._path, self._names = run / METRICS, names
+        self._path = run / METRICS
         earlier = read_metrics(run) if self._path.exists() else []
         kept = [row for row in earlier if row["steps"] <= steps]
-        write_atomically(self._path, _line(names) + "".join(map(self._format, kept)))
+        self._names = list(dict.fromkeys(itertools.chain(names, *kept)))  # with any a user added
+        write_atomically(self._path, _line(self._names) + "".join(map(self._format, kept)))
 
         folder = run / TENSORBOARD
         folder.mkdir(exist_ok=True)
