@@ -61,7 +61,7 @@ def predict(state: State, me: int, network: Network) -> int:
     output = np.float32(0)
     for unit in range(HIDDEN_WIDTH):
         output += max(hidden[unit], np.float32(0)) * network["output"][unit]
-    correction = max(-_MOST_CORRECTION, min(OUTPUT_POINTS * output, _MOST_CORRECTION))
+    correction = max(-_MOST_CORRECTION, min(OUTPUT_POINTS * float(output), _MOST_CORRECTION))
     value = POINT * lead + wide(POINT * correction)
     return value if state["to_move"] == me else -value
 

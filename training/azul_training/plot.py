@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from azul_env.files.reading import read_yaml
@@ -74,7 +75,7 @@ def _group_by_config(runs: Sequence[Path]) -> list[_Seeds]:
     return list(groups.values())
 
 
-def _draw(axes: Axes, seeds: _Seeds, across: str, name: str, colour: str) -> object:
+def _draw(axes: Axes, seeds: _Seeds, across: str, name: str, colour: str) -> Line2D | None:
     """The mean of the seeds that got that far, and a band from their lowest to their highest."""
     runs = [[row for row in run if name in row and across in row] for run in seeds.values()]
     curves = [np.array([(row[across], row[name]) for row in run]).T for run in runs if run]
