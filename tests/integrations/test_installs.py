@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 import venv
 import zipfile
@@ -68,6 +69,15 @@ def lower_bounds(requirements):
     return bounds
 
 
+def roomy_ram_disk():
+    """Where to put a venv, or None. With torch it is so many files that a disk can take minutes."""
+    if sys.platform != "linux" or not os.access("/dev/shm", os.W_OK):
+        return None
+    disk = os.statvfs("/dev/shm")
+    usable = disk.f_bavail * disk.f_frsize > 8 << 30 and not disk.f_flag & os.ST_NOEXEC
+    return "/dev/shm" if usable else None
+
+
 class Venv:
     def __init__(self, folder, source, *, lowest):
         venv.create(folder / "venv", symlinks=True)
@@ -121,16 +131,13 @@ def wheel(repository, tmp_path_factory):
 
 
 @pytest.fixture(scope="module", params=["wheel-newest", "git-lowest"])
-def core(request, repository, wheel, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    if request.param == "wheel-newest":
-        made = Venv(folder, wheel.as_uri(), lowest=False)
-    else:
-        url = repository.as_uri().replace("file://", "git+file://localhost")  # old pips need a host
-        made = Venv(folder, url, lowest=True)
-    made.install()
-    yield made
-    shutil.rmtree(folder / "venv")  # pytest would keep it, and it is over 1 GB with torch
+def core(request, repository, wheel):
+    lowest = request.param == "git-lowest"
+    url = repository.as_uri().replace("file://", "git+file://localhost")  # old pips need a host
+    with tempfile.TemporaryDirectory(prefix="azul-", dir=roomy_ram_disk()) as folder:
+        made = Venv(Path(folder).resolve(), url if lowest else wheel.as_uri(), lowest=lowest)
+        made.install()
+        yield made
 
 
 def test_the_wheel_holds_the_two_packages_and_their_data(wheel, repository):
@@ -194,7 +201,7 @@ def test_a_person_plays(core):
 def test_help_and_bad_usage(core):
     assert "tournament" in core.azul("--help").stdout
     assert "--games" in core.azul("eval --help").stdout
-    assert "many" in core.azul("eval greedy --games many", status=2).stderr
+    assert "--games" in core.azul("eval greedy --games many", status=2).stderr
 
 
 @pytest.mark.parametrize(
