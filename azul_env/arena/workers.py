@@ -35,5 +35,7 @@ def _join_cluster(address: str) -> Workers:
     except ModuleNotFoundError as error:
         if error.name != "ray":
             raise
-        raise AzulError('--ray needs Ray. Install it with: pip install "ray>=2.50"') from None
+        raise AzulError(
+            '--ray needs Ray. In a clone of azul-env, install it with: pip install ".[ray]"'
+        ) from None
     return Cluster(address)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions, Rows
 from azul_env.encoding.observation import Floats, Mask
-from azul_env.encoding.sections import observation_size
 from azul_env.envs.batch import Batch, Episodes, Outcome
 from azul_env.envs.options import Options
 from azul_env.envs.referee import Referee
@@ -32,14 +31,16 @@ class Report(NamedTuple):
     forfeit: Ints
 
     @classmethod
-    def blank(cls, setting: Setting, games: int) -> "Report":
+    def around(cls, observations: Floats, setting: Setting) -> "Report":
+        """Unfilled arrays for as many games as there are observations."""
+        games = len(observations)
         return cls(
-            observations=np.empty((games, observation_size(setting)), np.float32),
-            reward=np.zeros(games),
-            terminated=np.zeros(games, np.bool_),
+            observations=observations,
+            reward=np.empty(games),
+            terminated=np.empty(games, np.bool_),
             action_mask=np.empty((games, setting.num_actions), np.int8),
             player=np.empty(games, np.int64),
-            rewards=np.zeros((games, setting.num_players)),
+            rewards=np.empty((games, setting.num_players)),
             scores=np.empty((games, setting.num_players), np.int64),
             forfeit=np.empty(games, np.int64),
         )
@@ -68,6 +69,7 @@ class Shard:
 
     def reset(self, chosen: NDArray[np.bool_], position: States | None, report: Report) -> None:
         self.batch.reset(chosen[self.rows].nonzero()[0], position=position)
+        report.rewards[self.rows] = 0
         self._describe(self._every_row, report.part(self.rows))
 
     def refuse_illegal(self, actions: Actions) -> None:
@@ -87,9 +89,9 @@ class Shard:
         if len(ended) and not self._referee.has_logged:
             self._log_forfeit(ended, actions)
         if len(ended) and self._mode is AutoresetMode.SAME_STEP:
-            final = Report.blank(self.batch.setting, len(ended))
+            final = Report._make(array[ended] for array in out)
             self._describe(ended, final)
-            final.rewards[:], out.rewards[ended] = out.rewards[ended], 0
+            out.rewards[ended] = 0
             self.batch.reset(ended)
         self._describe(self._every_row, out)
         return final

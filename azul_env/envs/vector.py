@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions
 from azul_env.encoding.observation import Floats, Mask, encode
+from azul_env.encoding.sections import observation_size
 from azul_env.envs.options import METADATA, Options, checked_render_mode
+from azul_env.envs.recycling import Recycler
 from azul_env.envs.referee import Referee
 from azul_env.envs.shard import Report, Shard
 from azul_env.envs.threads import Threads
@@ -66,6 +68,7 @@ class AzulVectorEnv(VectorEnv):
             Shard(options, slice(*rows), self.autoreset_mode, self._referee)
             for rows in itertools.pairwise(edges)
         ]
+        self._observations = Recycler(self.num_envs, observation_size(options.setting))
         self._ended = np.zeros(self.num_envs, np.bool_)  # told as terminated, and not yet reset
         self._is_seeded = False
         self._is_playing = False  # stays False if an opponent raises in the middle of a step
@@ -75,7 +78,7 @@ class AzulVectorEnv(VectorEnv):
     ) -> tuple[Floats, Infos]:
         position, chosen = self._options.position_in(options), self._games_to_reset(options)
         self._set_seeds(seed, chosen)
-        report = Report.blank(self._options.setting, self.num_envs)
+        report = Report.around(self._observations.empty(), self._options.setting)
         self._is_playing = False
         self._threads.map(lambda shard: shard.reset(chosen, position, report), self._shards)
         self._is_playing = True
@@ -90,7 +93,7 @@ class AzulVectorEnv(VectorEnv):
                 "Call reset(options={'reset_mask': terminated}) first."
             )
         actions = self._checked(actions)
-        report = Report.blank(self._options.setting, self.num_envs)
+        report = Report.around(self._observations.empty(), self._options.setting)
         self._is_playing = False
         finals = self._threads.map(
             lambda shard: shard.step(actions, self._ended, report), self._shards

@@ -173,3 +173,15 @@ def test_gymnasiums_vector_wrappers_work():
     assert observations in envs.observation_space
     *_, infos = envs.step(np.array([Game().to_action("CW1"), 0]))
     assert [(info["episode"]["r"], info["forfeit"]) for info in infos] == [(1, -1), (-1, 0)]
+
+
+def test_memory_is_used_again_only_when_no_view_of_it_is_left():
+    envs = gymnasium.make_vec("azul_env:Azul-v0", 4)
+    observations, infos = envs.reset(seed=0)
+    view, expected = observations[1:].T[:20], observations[1:].T[:20].copy()
+    places = set()
+    for _ in range(8):
+        observations, *_, infos = envs.step(infos["action_mask"].argmax(axis=1))
+        places.add(observations.ctypes.data)
+    assert np.array_equal(view, expected)
+    assert len(places) == 2
