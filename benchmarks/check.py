@@ -20,4 +20,6 @@ class Check(NamedTuple):
     def __str__(self) -> str:
         target = f">= {self.at_least:g}" if self.at_most == math.inf else f"<= {self.at_most:g}"
         measured = f"{rounded(self.measured)} {self.unit}"
+        if (self.at_least, self.at_most) == (-math.inf, math.inf):
+            return f"| {self.name} | {measured} | | |"
         return f"| {self.name} | {measured} | {target} | {'met' if self.is_met else 'MISSED'} |"

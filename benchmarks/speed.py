@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Iterator
+from time import perf_counter
 
+from azul_env import Game, playouts
 from azul_env.bench import workloads
 from azul_env.bench.suite import GAMES, LABELS, move_workloads
-from azul_env.bench.timing import median_rates
+from azul_env.bench.timing import Workload, median_rates
+from azul_env.envs.threads import Threads
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 
@@ -24,14 +27,22 @@ def settings() -> Iterator[Check]:
 
 def scaling() -> Iterator[Check]:
     for setting, opponent in [(SETTINGS[0], None), (SETTINGS[0], "greedy"), (SETTINGS[-1], None)]:
-        few, many, threaded = median_rates(
-            {
-                (games, threads): workloads.vector_steps(
-                    setting, games, opponent=opponent, threads=threads
-                )
-                for games, threads in [(GAMES, 1), (MANY_GAMES, 1), (MANY_GAMES, 2)]
-            }
-        ).values()
+        steps = [
+            workloads.vector_steps(setting, games, opponent=opponent, threads=threads)
+            for games, threads in [(GAMES, 1), (MANY_GAMES, 1), (MANY_GAMES, 2)]
+        ]
+        rates = median_rates(dict(enumerate([*steps, _playouts_on(1), _playouts_on(2)])))
+        few, many, threaded, alone, together = rates.values()
         name = f"{setting}, opponent={opponent}, {MANY_GAMES:,} games"
         yield Check(f"{name}: time a game, against {GAMES:,}", few / many, "x", at_most=1.5)
         yield Check(f"{name}: speed on 2 threads", threaded / many, "x", at_least=1.6)
+        yield Check("beside it, playouts on 2 threads", together / alone, "x")
+
+
+def _playouts_on(threads: int) -> Workload:
+    """Work that shares nothing and writes next to nothing: what the machine's second core gives."""
+    pool, game = Threads(), Game(seed=0)
+    while True:
+        start = perf_counter()
+        pool.map(lambda games: playouts(game, games, seed=0), [2000 // threads] * threads)
+        yield 2000, perf_counter() - start
