@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.networks import NETWORKS, Network
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
+from azul_env.agents.run_folder import BEST, LATEST, STATE_ARCHITECTURE
 from azul_env.encoding.observation import encode
 from azul_env.rules.chance import draw_below
 from azul_env.rules.errors import AzulError, quote
@@ -101,12 +102,14 @@ def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:
     name = checkpoint.architecture["name"]
     if name in NETWORKS:
         return NETWORKS[name](checkpoint)
+    if name == STATE_ARCHITECTURE:
+        raise AzulError(f"This is a run's training state. Play its {BEST} or its {LATEST}.")
     if ":" not in name:
         raise AzulError(f"This release has no architecture {quote(name)}. Upgrade azul-env.")
     if not allow_code:
         raise AzulError(
             f"This checkpoint's policy is the class {quote(name)}, and importing it runs its code. "
-            "If you trust it, pass --allow-code (in Python, allow_code=True)."
+            "If you trust it, pass --allow-code (in Python, load_agent(path, allow_code=True))."
         )
     # A user's own class is torch code, which only the training package may run.
     return importlib.import_module("azul_training.policies").TorchNetwork(checkpoint)

@@ -7,6 +7,7 @@ from azul_env.rules.errors import AzulError, quote
 BEST = "best.safetensors"
 LATEST = "latest.safetensors"
 PERIODIC = "checkpoints"
+STATE_ARCHITECTURE = "training-state"  # of the file that a run resumes from
 
 
 def periodic_path(run: Path, steps: int) -> Path:

@@ -57,9 +57,14 @@ def enter(agent: Any, *, allow_code: bool = False) -> Entrant:
 @contextlib.contextmanager
 def hosting(entrants: Iterable[Entrant], seed: int) -> Iterator[None]:
     """While a user's agent plays, seed the global generators and keep its prints off stdout."""
-    if not any(entrant.is_users for entrant in entrants):
+    is_needed = any(entrant.is_users for entrant in entrants)
+    with set_apart(seed) if is_needed else contextlib.nullcontext():
         yield
-        return
+
+
+@contextlib.contextmanager
+def set_apart(seed: int) -> Iterator[None]:
+    """Seed the global generators for a while, and meanwhile send prints to standard error."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         stack.callback(random.setstate, random.getstate())

@@ -4,17 +4,27 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.options import AllowCode, Jobs, Out, Overrides, Ray, Resume, Seed, with_seed
-from azul_env.files.text import printable
+from azul_env.cli.options import (
+    AllowCode,
+    Jobs,
+    Out,
+    Overrides,
+    Ray,
+    Resume,
+    Seed,
+    as_spec,
+    with_seed,
+)
 
 
 def command(
     config: Annotated[
-        str,
+        str | None,
         typer.Argument(
-            metavar="PRESET|FILE.yaml", help="A config or, with --resume, a run folder."
+            metavar="PRESET|FILE.yaml",
+            help="A config, by default the preset expert. With --resume, a run folder will do.",
         ),
-    ] = "expert",
+    ] = None,
     out: Out = None,
     seed: Seed = None,
     overrides: Overrides = None,
@@ -30,9 +40,13 @@ def command(
     from azul_training.expert.config import ExpertConfig
     from azul_training.expert.pipeline import run_pipeline
     from azul_training.launch import plan_launch
+    from azul_training.run_folder import default_folder, is_run
 
+    if config is None:
+        out = out or str(default_folder("expert", resume))
+        config = None if resume and is_run(out) else "expert"
     launch = plan_launch(
         ExpertConfig, config, out, with_seed(overrides, seed), resume=resume, allow_code=allow_code
     )
     run_pipeline(launch, allow_code=allow_code, jobs=jobs, ray=ray)
-    print(printable(launch.folder))
+    print(as_spec(launch.folder))

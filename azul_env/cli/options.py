@@ -1,8 +1,11 @@
 """The options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from azul_env.files.text import printable
 
 Players = Annotated[int | None, typer.Option("--players", help="2, 3 or 4.")]
 Wall = Annotated[str | None, typer.Option("--wall", help="coloured or grey.")]
@@ -28,3 +31,10 @@ Resume = Annotated[bool, typer.Option("--resume", help="Go on from the run's las
 
 def with_seed(overrides: list[str] | None, seed: int | None) -> list[str]:
     return [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])]
+
+
+def as_spec(folder: Path) -> str:
+    """A folder's name, such that `azul eval` will not take it for a built-in agent's."""
+    from azul_env.agents.specs import BUILT_IN
+
+    return printable(f"./{folder}" if str(folder).partition(":")[0] in BUILT_IN else folder)

@@ -5,8 +5,17 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.options import AllowCode, Jobs, Out, Overrides, Ray, Resume, Seed, with_seed
-from azul_env.files.text import printable
+from azul_env.cli.options import (
+    AllowCode,
+    Jobs,
+    Out,
+    Overrides,
+    Ray,
+    Resume,
+    Seed,
+    as_spec,
+    with_seed,
+)
 from azul_env.rules.errors import AzulError
 
 
@@ -35,10 +44,10 @@ def command(
     import azul_training
 
     train = azul_training.train  # says so if the extra is missing
-    changes = with_seed(overrides, seed)
-    if seeds is not None:
-        from azul_training.sweep import sweep
+    from azul_training.sweep import seeds_in, sweep
 
+    changes = with_seed(overrides, seed)
+    if seeds is not None or (resume and seeds_in(out or config)):
         folders: list[Path] = sweep(
             config, out, changes, seeds, resume=resume, allow_code=allow_code, jobs=jobs, ray=ray
         )
@@ -47,4 +56,4 @@ def command(
     else:
         folders = [train(config, out, overrides=changes, resume=resume, allow_code=allow_code)]
     for folder in folders:
-        print(printable(folder))
+        print(as_spec(folder))

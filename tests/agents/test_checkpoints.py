@@ -78,6 +78,7 @@ def altered(folder, metadata=(), tensors=()):
         ({"architecture": "[]"}, "damaged"),
         ({"architecture": '{"name": "attention"}'}, "no architecture 'attention'"),
         ({"architecture": '{"name": "moves", "lookahead": 3}'}, "lookahead"),
+        ({"architecture": '{"name": "training-state"}'}, "Play its best"),
         ({"architecture": '{"name": "value"}'}, "lacks the tensor"),
         ({"architecture": '{"name": "policy.py:Mine"}'}, "--allow-code"),
     ],

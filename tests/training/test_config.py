@@ -12,8 +12,9 @@ from azul_env.files.reading import parse_yaml
 from azul_env.rules.errors import AzulError
 from azul_env.rules.setting import SETTINGS
 from azul_training.config import TrainConfig
-from azul_training.config_files import Section, dump_config, load_config, presets
+from azul_training.config_files import dump_config, load_config, presets
 from azul_training.expert.config import ExpertConfig, Stage
+from azul_training.schema import Section
 
 DOCS = Path(__file__).parents[2] / "docs"
 TEXT = (
@@ -57,12 +58,22 @@ def test_a_file_reads_however_it_was_saved_and_numbers_however_they_are_written(
 
 
 def test_overrides_reach_sections_and_mappings_and_survive_a_dump():
-    changes = ["steps=2e3", "ppo.envs=16", "opponents.runs/a.b=0.5", "policy.layers=[4, 4]"]
+    changes = ["steps=2e3", "ppo.envs=16", "opponents.runs/a.b=0.5", "policy.name=mlp"]
+    changes += ["policy.layers=[4, 4]"]
     config = load_config(TrainConfig, "quick", changes)
     assert (config.steps, config.ppo.envs, config.policy.layers) == (2000, 16, [4, 4])
     assert config.games_by_opponent() == {"self": 11, "runs/a.b": 5}
     Path("dumped.yaml").write_text(dump_config(config))
     assert load_config(TrainConfig, "dumped.yaml").model_dump() == config.model_dump()
+
+
+def test_dotted_keys_and_nested_ones_mean_the_same_and_keep_the_rest_of_a_section():
+    assert load_config(TrainConfig, {"ppo.envs": 64, "ppo": {"clip": 1}}, None).ppo.envs == 64
+    nested = load_config(TrainConfig, "strong", {"ppo": {"envs": 64}})
+    assert nested == load_config(TrainConfig, "strong", "ppo.envs=64")
+    assert nested.ppo.minibatch == 1024
+    stages = load_config(ExpertConfig, "expert", ["stages.1.games=2"]).stages
+    assert [stage.games for stage in stages] == [10_000, 2]
 
 
 @pytest.mark.parametrize(
@@ -90,6 +101,8 @@ def test_overrides_reach_sections_and_mappings_and_survive_a_dump():
         ("quick --set policy.name=move", "Did you mean 'moves'"),
         ("quick --set device=abacus", "device 'abacus'"),
         ("quick --set start_from=nowhere", "nowhere"),
+        ("quick --set policy.options.width=1", "options are for your own class"),
+        ("quick --set policy.layers=[8]", "layers are for the policy 'mlp'"),
         ("quick --jobs 2", "--seeds"),
         ("--resume", "Name a preset"),
     ],

@@ -81,7 +81,7 @@ def test_a_stopped_run_on_other_jobs_ends_with_the_same_weights(azul, monkeypatc
 
     monkeypatch.setattr(pipeline.Archive, "add", add_until_stopped)
     assert azul(f"expert {config} --out run").status == 130
-    assert azul("expert run --resume").status == 0
+    assert azul("expert --out run --resume").status == 0
     assert shards == [(1, 0), (1, 200), (2, 0), (2, 200)]
     assert logged_steps() == [1, 2]
     assert latest().weights_hash == latest("whole").weights_hash
@@ -90,14 +90,23 @@ def test_a_stopped_run_on_other_jobs_ends_with_the_same_weights(azul, monkeypatc
 def test_a_version_1_run_folder_takes_more_stages(azul):
     shutil.copytree(STORED, "run")
     stages = yaml.safe_load(Path("run/config.yaml").read_text())["stages"]
+    assert "cannot change" in azul("expert run --resume --set stages.0.games=3").err
     assert azul("expert run --resume --set", f"stages={stages * 2}").status == 0
     first, second = read_metrics(Path("run"))
     assert second["positions"] > first["positions"] + 40  # the stored games were fitted again
 
 
-def test_a_misspelt_key_in_a_stage_gets_a_suggestion(azul):
-    status, _, err = azul(f"expert {write_config(nods=5)}")
-    assert (status, "Did you mean 'nodes'" in err) == (2, True), err
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("stages.0.nods=5", "Did you mean 'nodes'"),
+        ("stages.2.nodes=5", "a place from 0 to 1"),
+        ("stages.0.explorers.greedy=1", "sum to 1.05"),
+    ],
+)
+def test_a_bad_stage_is_refused(change, message, azul):
+    status, _, err = azul(f"expert --set {change}")
+    assert (status, message in err) == (2, True), err
 
 
 @pytest.mark.parametrize(("made_by", "given_to"), [("expert", "train"), ("train", "expert")])

@@ -40,8 +40,10 @@ def test_seeds_share_a_line_and_a_band(azul, figures):
 
 def test_any_measure_goes_against_time(azul, figures):
     write_run("run", [0.2, 0.6])
-    assert azul("plot run --measure entropy --x seconds --out a/b.png").status == 0
+    write_run("sweep/seed-0", [0.3], steps=9)
+    assert azul("plot . --measure entropy --x seconds --out a/b.png").status == 0
     assert figures[0].axes[0].lines[0].get_xydata().tolist() == [[1, 1.5], [2, 1.5]]
+    assert len(figures[0].axes[0].lines) == 2
 
 
 @pytest.mark.parametrize(

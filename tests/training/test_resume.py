@@ -29,6 +29,7 @@ from tests.training.runs import (
     STRIDE,
     TINY,
     WITH_SNAPSHOTS,
+    files_in,
     latest,
     logged_steps,
     train_tiny,
@@ -146,6 +147,44 @@ def test_resuming_with_another_config_is_refused():
     train_tiny()
     with pytest.raises(AzulError, match=r"has ppo\.clip = 0\.2, so it cannot resume with 0\.3"):
         train_tiny(overrides={"ppo.clip": 0.3}, resume=True)
+
+
+def test_resuming_a_finished_run_changes_nothing(azul):
+    before = files_in(train_tiny())
+    assert "is finished, at step 512" in azul("train run --resume --set steps=128").err
+    assert files_in() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [("state", None, "start_from"), ("state", b"junk", "start_from"), ("best", b"junk", "Remove")],
+)
+def test_a_lost_or_damaged_file_stops_a_resume_at_once(name, content, advice, azul):
+    path = train_tiny() / f"{name}.safetensors"
+    path.write_bytes(content) if content else path.unlink()
+    before = files_in()
+    status, _, err = azul("train run --resume --set steps=1024")
+    assert (status, advice in err, files_in() == before) == (2, True, True)
+
+
+def test_a_fault_in_a_checkpoints_match_loses_no_training(azul):
+    Path("rival.py").write_text("def act(game):\n    return 1 / 0")
+    config = write_tiny(checkpoints={"opponents": ["rival.py:act"], "games": 2})
+    assert azul(f"train {config} --out run").status == 2
+    check_whole(4 * STRIDE)
+    Path("rival.py").write_text("def act(game):\n    return game.legal_moves()[-1]")
+    assert azul("train run --resume --allow-code").status == 0
+    assert read_checkpoint(Path("run/best.safetensors")).notes["score"] is not None
+
+
+def test_a_run_with_relative_paths_and_numpy_values_resumes_from_another_folder():
+    Path("project").mkdir()
+    with contextlib.chdir("project"):
+        base = train_tiny("base")
+        changes = {"opponents": {base: 1}, "start_from": base, "ppo.clip": np.float32(0.1)}
+        train_tiny("runs/mine", changes)
+    train_tiny("project/runs/mine", {"steps": np.int64(640)}, resume=True)
+    assert logged_steps("project/runs/mine")[-1] == 640
 
 
 def test_a_version_1_run_folder_plays_plots_and_resumes(azul):

@@ -1,5 +1,6 @@
 """What a run learns, and what it leaves in its folder."""
 
+import contextlib
 import json
 import shutil
 import sys
@@ -21,6 +22,7 @@ from azul_training.policies import TorchNetwork
 from tests.playing import in_every_setting, positions
 from tests.training.runs import (
     STRIDE,
+    TINY,
     WITH_SNAPSHOTS,
     files_in,
     latest,
@@ -114,8 +116,8 @@ def test_a_seed_fixes_the_weights():
 
 
 def test_a_run_starts_from_a_checkpoint_with_its_architecture():
-    changes = {"policy": {}, "start_from": "ppo", "ppo.learning_rate": 1e-30}
-    train_tiny(overrides=changes)
+    changes = {"start_from": "ppo", "ppo.learning_rate": 1e-30}
+    train(TINY | {"policy": {}}, "run", overrides=changes, progress=False)
     game = Game(seed=0)
     assert load_agent("run").analyse(game) == pytest.approx(load_agent("ppo").analyse(game))
     with pytest.raises(AzulError, match=r"policy\.\w+ = 8, but 'run' has"):
@@ -135,6 +137,30 @@ def test_a_users_policy_trains_and_is_imported_again_only_if_allowed(azul):
     assert azul("eval run --vs random --games 2 --allow-code").status == 0
     assert azul("train run --resume --set steps=640 --allow-code").status == 0
     assert latest().notes["steps"] == 640
+    Path("moved").mkdir()
+    for name in ("run", "policy.py"):
+        shutil.move(name, "moved")
+    assert azul("train moved/run --resume --allow-code").status == 0
+    with contextlib.chdir("moved"):
+        assert azul("eval run --vs random --games 2 --allow-code").status == 0
+
+
+@pytest.mark.parametrize("fault", ["__init__(self, *args, **kwargs)", "forward(self, *args, **_)"])
+def test_a_fault_in_a_users_policy_is_placed(fault, azul):
+    source = (
+        f"{MY_POLICY}\nclass Bad(MaskableActorCriticPolicy):\n    def {fault}:\n        1 / 0\n"
+    )
+    Path("policy.py").write_text(source)
+    status, _, err = azul(f"train {write_tiny()} --set policy.name=policy.py:Bad")
+    assert status == 2
+    assert "The policy Bad raised ZeroDivisionError: division by zero (policy.py, line 12)" in err
+
+
+def test_a_run_leaves_the_callers_generators_and_standard_output_alone(azul):
+    Path("loud.py").write_text("def act(game):\n    print('!')\n    return game.legal_moves()[0]")
+    before = torch.get_rng_state().tolist(), np.random.get_state()[1].tolist()
+    assert azul(f"train {write_tiny(opponents={'loud.py:act': 1})} --out ./ppo").out == "./ppo\n"
+    assert (torch.get_rng_state().tolist(), np.random.get_state()[1].tolist()) == before
 
 
 def test_an_existing_folder_is_never_overwritten(azul):
@@ -171,5 +197,7 @@ def test_a_sweep_gives_each_seeds_own_weights_on_any_number_of_jobs(azul):
     assert (status, out) == (0, "sweep/seed-4\nsweep/seed-5\n")
     assert latest("sweep/seed-5").weights_hash == latest(train_tiny("a", {"seed": 5})).weights_hash
     assert azul("train tiny.yaml --seed 4 --seeds 3 --out sweep").status == 2
-    assert azul("train tiny.yaml --seed 4 --seeds 3 --out sweep --resume").status == 0
-    assert [logged_steps(run) for run in Path("sweep").iterdir()] == [[128, 256, 384, 512]] * 3
+    assert azul("train tiny.yaml --seeds 2 --out a").status == 2
+    assert azul("train tiny.yaml --seeds 3 --out sweep --resume").out.endswith("seed-6\n")
+    assert azul("train sweep --resume --set steps=640").status == 0
+    assert [logged_steps(run) for run in Path("sweep").iterdir()] == [[128, 256, 384, 512, 640]] * 3

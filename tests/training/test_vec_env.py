@@ -46,6 +46,8 @@ def test_stock_maskable_ppo_trains_and_evaluates_on_it():
 def test_illegal_actions_forfeit_or_raise():
     for illegal in ("forfeit", "raise"):
         env = make_vec_env(2, illegal=illegal, seed=0)
+        with pytest.raises(gymnasium.error.ResetNeeded):
+            env.step(np.zeros(2, int))
         env.reset()
         masks = get_action_masks(env)
         with pytest.raises(IllegalMoveError):

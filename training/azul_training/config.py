@@ -1,14 +1,14 @@
 """The settings of a training run, and their limits."""
 
 from types import MappingProxyType
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from azul_env.agents.specs import is_import
 from azul_env.encoding.sections import observation_size
 from azul_env.rules.setting import Setting
-from azul_training.config_files import Count, Real, RunConfig, Section, Share, Whole
+from azul_training.schema import Count, Real, RunConfig, Section, Share, Whole
 
 SELF, SNAPSHOTS = "self", "snapshots"  # in `opponents`, beside agents' specs
 YARDSTICK = "greedy"  # every checkpoint plays it, for the progress bar
@@ -25,7 +25,15 @@ class Policy(Section):
         "endgame", description="`moves`: how far the move features look"
     )
     layers: list[Width] = Field([256, 256], max_length=32, description="`mlp`: hidden widths")
-    options: dict[str, Any] = Field({}, description="your own class: its keyword arguments")
+    options: dict[str, JsonValue] = Field({}, description="your own class: its keyword arguments")
+
+    @model_validator(mode="after")
+    def _nothing_ignored(self) -> Self:
+        if self.options and ":" not in self.name:
+            raise ValueError(f"options are for your own class, and {self.name!r} takes none.")
+        if self.name != "mlp" and self.layers != Policy.model_fields["layers"].default:
+            raise ValueError(f"layers are for the policy 'mlp', not for {self.name!r}.")
+        return self
 
 
 class Snapshots(Section):

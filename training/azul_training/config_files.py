@@ -1,53 +1,24 @@
 """From a preset, a YAML file or a mapping, with overrides, to a checked config."""
 
-import copy
 import os
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
+import numpy as np
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails, to_jsonable_python
 
 from azul_env.files.reading import parse_yaml, read_yaml
 from azul_env.rules.errors import AzulError, quote, suggest
+from azul_training.schema import Config, Section
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
-Overrides = Iterable[str] | Mapping[str, Any]
+Overrides = Iterable[str] | Mapping[str, Any] | None
 
 _VERSION = 1
-
-
-def _not_a_flag(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError(f"It should be a number, not {value}.")
-    return value
-
-
-Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_not_a_flag)]
-Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_not_a_flag)]
-Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
-Share = Annotated[Real, Field(le=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class RunConfig(Section):
-    """The top of a config."""
-
-    may_change_on_resume: ClassVar[tuple[str, ...]] = ()
-    foreign_keys: ClassVar[Mapping[str, str]] = {}  # keys that give away another command's config
-
-    def code(self) -> set[str]:
-        """The users' code that the config names."""
-        return set()
-
-
-Config = TypeVar("Config", bound=RunConfig)
 
 
 def presets() -> dict[str, Path]:
@@ -56,8 +27,8 @@ def presets() -> dict[str, Path]:
 
 
 def load_config(kind: type[Config], source: Source, overrides: Overrides = ()) -> Config:
-    values = _read(source)
-    for key, value in read_overrides(overrides).items():
+    values: dict[str, Any] = {}
+    for key, value in [*_read(source).items(), *read_overrides(overrides).items()]:
         _override(kind, values, key, value)
     for key, command in kind.foreign_keys.items():
         if key in values:
@@ -76,8 +47,9 @@ def load_config(kind: type[Config], source: Source, overrides: Overrides = ()) -
 
 def read_overrides(overrides: Overrides) -> dict[str, Any]:
     """`overrides` are texts such as `ppo.envs=64`, or a mapping from such keys to values."""
-    given = overrides if isinstance(overrides, Mapping) else dict(map(_read_override, overrides))
-    return copy.deepcopy(dict(given))
+    if isinstance(overrides, Mapping):
+        return _plain(overrides)
+    return dict(map(_read_override, [overrides] if isinstance(overrides, str) else overrides or ()))
 
 
 def dump_config(config: Section) -> str:
@@ -88,7 +60,7 @@ def dump_config(config: Section) -> str:
 
 def _read(source: Source) -> dict[str, Any]:
     if isinstance(source, Mapping):
-        return copy.deepcopy(dict(source))
+        return _plain(source)
     if not isinstance(source, str | os.PathLike):
         raise AzulError(f"A config is a preset's name, a path or a mapping, not {quote(source)}.")
     path = presets().get(source) if isinstance(source, str) else None
@@ -97,7 +69,8 @@ def _read(source: Source) -> dict[str, Any]:
         raise AzulError(f"{quote(name)} is not a preset or a file. {suggest(name, presets())}")
     if path is None and Path(source).is_dir():
         raise AzulError(
-            f"{quote(os.fspath(source))} is a folder. To go on with a run, add --resume."
+            f"{quote(os.fspath(source))} is a folder, not a config. "
+            "To go on with a run, give its folder and --resume, and no --out."
         )
     values = read_yaml(path or source)
     if not isinstance(values, dict):
@@ -107,6 +80,18 @@ def _read(source: Source) -> dict[str, Any]:
     return values
 
 
+def _plain(value: Any) -> Any:
+    """A copy in the types that YAML has, so that a stored config says the same."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    is_device = (type(value).__module__, type(value).__name__) == ("torch", "device")
+    return str(value) if isinstance(value, Path) or is_device else value
+
+
 def _read_override(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
@@ -114,18 +99,28 @@ def _read_override(text: str) -> tuple[str, Any]:
     return key.strip(), parse_yaml(value, name=f"The value of {quote(key)}")
 
 
-def _override(kind: type[Section], values: dict[str, Any], key: str, value: Any) -> None:
-    name, dot, rest = key.partition(".")
-    field = kind.model_fields.get(name)
-    if not dot or field is None:
-        values[name] = value
+def _override(kind: type[Section], values: dict[str, Any], key: Any, value: Any) -> None:
+    """Set a key, which may have dots. A section's other keys keep their values."""
+    name, dot, rest = key.partition(".") if isinstance(key, str) else (key, "", "")
+    field, section = kind.model_fields.get(name), _section_at(kind, [name])
+    if field is None or not (dot or (section and isinstance(value, dict))):
+        values[key] = value
         return
-    section = _section_at(kind, [name])
-    inner = values.setdefault(name, {} if section else copy.deepcopy(field.default))
-    if not isinstance(inner, dict):
+    inner = values.setdefault(name, {} if section else to_jsonable_python(field.default))
+    place, dot_again, deeper = rest.partition(".")
+    if isinstance(inner, list) and (listed := _section_at(kind, [name], into_lists=True)):
+        item = dict(zip(map(str, range(len(inner))), inner, strict=True)).get(place)
+        if not (dot_again and isinstance(item, dict)):
+            raise AzulError(
+                f"{quote(key)} cannot be set. Give a place from 0 to {len(inner) - 1} and a key, "
+                f"as in {name}.0.{next(iter(listed.model_fields))}."
+            )
+        _override(listed, item, deeper, value)
+    elif not isinstance(inner, dict):
         raise AzulError(f"{name} has no keys of its own, so {quote(key)} cannot be set.")
-    if section:
-        _override(section, inner, rest, value)
+    elif section:
+        for inner_key, inner_value in ({rest: value} if dot else value).items():
+            _override(section, inner, inner_key, inner_value)
     else:  # a plain mapping, whose keys may hold dots
         inner[rest] = value
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.networks import NETWORKS
-from azul_env.agents.run_folder import best_in
+from azul_env.agents.run_folder import BEST, STATE_ARCHITECTURE, best_in
+from azul_env.agents.value_network import VALUE_ARCHITECTURE
 from azul_env.arena.entrants import Entrant, enter
 from azul_env.rules.errors import AzulError, quote
 from azul_training.config import SELF, SNAPSHOTS, TrainConfig
 from azul_training.config_files import load_config
+from azul_training.policies import architecture_of
 
 
 class Inputs(NamedTuple):
     opponents: Mapping[str, Entrant]  # by spec, for training and for the checkpoints' matches
+    architecture: Mapping[str, Any]
     start: Checkpoint | None
 
 
@@ -26,7 +29,8 @@ def load_inputs(config: TrainConfig, allow_code: bool, *, is_begun: bool = False
     for opponent in opponents.values():
         opponent.agent.check(config.setting)
     starts = config.start_from is not None and not is_begun
-    return Inputs(opponents, _starting_checkpoint(config) if starts else None)
+    start = _starting_checkpoint(config) if starts else None
+    return Inputs(opponents, architecture_of(config.policy), start)
 
 
 def _starting_checkpoint(config: TrainConfig) -> Checkpoint:
@@ -34,6 +38,8 @@ def _starting_checkpoint(config: TrainConfig) -> Checkpoint:
     path = shipped_path("ppo", config.setting) if spec == "ppo" else Path(spec).expanduser()
     checkpoint = read_checkpoint(best_in(path) if path.is_dir() else path)
     checkpoint.check(config.setting, quote(spec))
+    if checkpoint.architecture["name"] in (STATE_ARCHITECTURE, VALUE_ARCHITECTURE):
+        raise AzulError(f"start_from needs a policy, such as a run's {BEST}, not {quote(spec)}.")
     return checkpoint
 
 
@@ -50,4 +56,4 @@ def with_starting_policy(config: TrainConfig) -> TrainConfig:
                 f"The config has policy.{key} = {quote(getattr(config.policy, key))}, "
                 f"but {quote(config.start_from)} has {quote(value)}."
             )
-    return load_config(TrainConfig, config.model_dump() | {"policy": dict(architecture)})
+    return load_config(TrainConfig, config.model_dump() | {"policy": architecture})

@@ -10,6 +10,7 @@ from azul_env.agents.run_folder import BEST, LATEST, periodic_path
 from azul_env.arena.entrants import Entrant
 from azul_env.arena.matches import play_match
 from azul_env.replay.writing import write_replays
+from azul_env.rules.errors import AzulError
 from azul_training.config import TrainConfig
 from azul_training.learner import Learner
 from azul_training.resume import save_state
@@ -19,6 +20,14 @@ from azul_training.run_folder import STATE
 class Keeper:
     def __init__(self, config: TrainConfig, folder: Path, opponents: Mapping[str, Entrant]) -> None:
         self._config, self._folder, self._opponents = config, folder, opponents
+        try:
+            self._record = read_checkpoint(folder / BEST).notes.get("score")
+        except FileNotFoundError:
+            self._record = None
+        except AzulError as error:
+            raise AzulError(
+                f"{error} Remove it, or put one of checkpoints/ in its place."
+            ) from None
 
     def judge(self, learner: Learner) -> dict[str, float]:
         """The score against each opponent. Every checkpoint of a run meets the same deals."""
@@ -43,11 +52,11 @@ class Keeper:
         mean = None
         if scores:
             mean = statistics.fmean(scores[spec] for spec in self._config.checkpoints.opponents)
-        checkpoint, best = learner.checkpoint(score=mean), self._folder / BEST
+        checkpoint = learner.checkpoint(score=mean)
         if scores:
             write_checkpoint(periodic_path(self._folder, learner.steps), checkpoint)
-        record = read_checkpoint(best).notes.get("score") if best.exists() else None
-        if record is None or (mean is not None and mean >= record):
-            write_checkpoint(best, checkpoint)
+        if self._record is None or (mean is not None and mean >= self._record):
+            write_checkpoint(self._folder / BEST, checkpoint)
+            self._record = mean
         write_checkpoint(self._folder / LATEST, checkpoint)
         save_state(self._folder / STATE, learner, seconds)

@@ -1,6 +1,7 @@
 """What a command asks for: a new run, or the rest of one. Nothing is written here."""
 
 import os
+import shlex
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -9,15 +10,9 @@ from typing import Any, Generic
 
 from azul_env.files.writing import StrPath
 from azul_env.rules.errors import AzulError, quote
-from azul_training.config_files import (
-    Config,
-    Overrides,
-    Section,
-    Source,
-    load_config,
-    read_overrides,
-)
+from azul_training.config_files import Overrides, Source, load_config, read_overrides
 from azul_training.run_folder import CONFIG, check_free, default_folder, is_run, read_record
+from azul_training.schema import Config, Section
 
 
 @dataclass(frozen=True)
@@ -26,6 +21,10 @@ class Launch(Generic[Config]):
     folder: Path
     overrides: Mapping[str, Any]
     is_new: bool
+
+    def how_to_go_on(self, command: str) -> str:
+        flag = " --allow-code" if self.config.code() else ""
+        return f"Go on: azul {command} {shlex.quote(str(self.folder))} --resume{flag}"
 
 
 def plan_launch(
@@ -44,7 +43,7 @@ def plan_launch(
         source, out = None, source
     if source is None and (out is None or not resume):
         raise AzulError("Name a preset or a YAML file or, with --resume, a run folder.")
-    folder = Path(out) if out is not None else default_folder(source or {}, resume)
+    folder = Path(out).expanduser() if out is not None else default_folder(source or {}, resume)
     if resume and is_run(folder):
         return _resumed(kind, source, folder, changes, allow_code)
     if source is None:

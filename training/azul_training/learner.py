@@ -19,7 +19,7 @@ from azul_training.config import SNAPSHOTS, TrainConfig
 from azul_training.inputs import Inputs
 from azul_training.move_policy import MovePolicy
 from azul_training.opponents import SnapshotPool, training_env
-from azul_training.policies import architecture_of, load_tensors, policy_class, tensors_of
+from azul_training.policies import blaming, load_tensors, policy_class, tensors_of
 
 _REPORTED = {
     "policy_loss": "train/policy_gradient_loss",
@@ -53,7 +53,7 @@ class TurnsBuffer(MaskableRolloutBuffer):
 class Learner:
     def __init__(self, config: TrainConfig, inputs: Inputs) -> None:
         self.config, self.steps = config, 0
-        self.architecture = architecture_of(config.policy)
+        self.architecture = inputs.architecture
         self.pool = SnapshotPool(config.snapshots.keep)
         self._env = training_env(config, self.pool, inputs.opponents)
         self.model = self._build_model()
@@ -90,12 +90,13 @@ class Learner:
             final_scores.extend(info["scores"] for info in variables["infos"] if info)
             return carry_on()
 
-        try:
-            model.learn(ppo.steps_per_update, after_step, _NEVER, reset_num_timesteps=False)
-        except ValueError as error:
-            if "to satisfy the constraint" in str(error):  # torch's own check of the logits
-                raise self._divergence() from error
-            raise
+        with blaming(self.architecture):
+            try:
+                model.learn(ppo.steps_per_update, after_step, _NEVER, reset_num_timesteps=False)
+            except ValueError as error:
+                if "to satisfy the constraint" in str(error):  # torch's own check of the logits
+                    raise self._divergence() from error
+                raise
         if not buffer.full:
             return None
         logged = model.logger.name_to_value
@@ -124,7 +125,7 @@ class Learner:
         if kind is MovePolicy:
             automatic = config.precision == "auto" and _bfloat16_is_fast(device)
             options["bfloat16"] = automatic or config.precision == "bfloat16"
-        try:
+        with blaming(self.architecture):
             return MaskablePPO(
                 kind,
                 self._env,
@@ -141,8 +142,6 @@ class Learner:
                 seed=derive_seed(config.seed, "weights") % 2**32,
                 device=device,
             )
-        except TypeError as error:
-            raise AzulError(f"The policy {quote(config.policy.name)} failed: {error}") from error
 
     def _refuse_broken_step(self, *_: Any) -> None:
         gradients = [each.grad for each in self.model.policy.parameters() if each.grad is not None]

@@ -57,13 +57,14 @@ def plot(paths: Sequence[Path], out: Path, measures: Sequence[str], across: str)
 
 
 def _runs_in(path: Path) -> list[Path]:
-    """A run folder, or a folder of them, such as a sweep's."""
+    """A run folder, or a folder of runs and sweeps."""
     if path.name == METRICS and path.is_file():
         return [path.parent]
-    found = [path] if (path / METRICS).is_file() else sorted(path.glob(f"*/{METRICS}"))
+    inner = [*path.glob(f"*/{METRICS}"), *path.glob(f"*/seed-*/{METRICS}")]
+    found = [path / METRICS] if (path / METRICS).is_file() else sorted(inner)
     if not found:
         raise AzulError(f"{quote(str(path))} is not a run folder, nor a folder of them.")
-    return [each.parent if each.name == METRICS else each for each in found]
+    return [each.parent for each in found]
 
 
 def _group_by_config(runs: Sequence[Path]) -> list[_Seeds]:

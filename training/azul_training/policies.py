@@ -1,6 +1,8 @@
 """Between a policy's name, its torch module and its checkpoint."""
 
-from collections.abc import Mapping
+import contextlib
+import traceback
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,8 @@ def architecture_of(policy: Policy) -> dict[str, Any]:
             f"file.py:Name. {suggest(name, ['moves', 'mlp'])}"
         )
     if place.endswith(".py"):
+        if not Path(place).expanduser().is_file():
+            raise AzulError(f"policy.name needs the file {quote(place)}, which is not there.")
         place = str(Path(place).expanduser().resolve())
     return {"name": f"{place}:{name}", "options": policy.options}
 
@@ -47,11 +51,30 @@ def policy_class(
         return MovePolicy, {"setting": setting, **options}
     if architecture["name"] == "mlp":
         return TorchPolicy, {"net_arch": options["layers"]}
-    found = import_object(architecture["name"])
+    place, _, name = architecture["name"].rpartition(":")
+    if place.endswith(".py") and not Path(place).is_file() and Path(Path(place).name).is_file():
+        place = Path(place).name  # the project has moved, and is the current folder
+    found = import_object(f"{place}:{name}")
     if not (isinstance(found, type) and issubclass(found, TorchPolicy)):
         name = quote(architecture["name"])
         raise AzulError(f"{name} is not a subclass of sb3-contrib's MaskableActorCriticPolicy.")
     return found, dict(options.get("options", {}))
+
+
+@contextlib.contextmanager
+def blaming(architecture: Mapping[str, Any]) -> Iterator[None]:
+    """Turn what a user's own policy raises into one message, with their line if it has one."""
+    place, is_users, name = architecture["name"].rpartition(":")
+    try:
+        yield
+    except Exception as error:
+        if not is_users or isinstance(error, AzulError):
+            raise
+        file = Path(place).name if place.endswith(".py") else f"{place.rpartition('.')[2]}.py"
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f" ({file}, line {at.lineno})" for at in frames if Path(at.filename).name == file]
+        cause = f"{type(error).__name__}: {error}{''.join(lines[-1:])}"
+        raise AzulError(f"The policy {name} raised {cause}") from error
 
 
 def tensors_of(module: torch.nn.Module) -> Tensors:
@@ -75,7 +98,8 @@ class TorchNetwork:
         self._checkpoint, setting = checkpoint, checkpoint.setting
         kind, options = policy_class(checkpoint.architecture, setting)
         observations = spaces.Box(*observation_bounds(setting), dtype=np.float32)
-        with torch.random.fork_rng(devices=[]):  # new weights draw random numbers
+        # New weights draw random numbers.
+        with torch.random.fork_rng(devices=[]), blaming(checkpoint.architecture):
             self._policy = kind(
                 observations, spaces.Discrete(setting.num_actions), _no_rate, **options
             )
@@ -84,7 +108,8 @@ class TorchNetwork:
 
     @torch.no_grad()
     def __call__(self, observations: Floats, masks: Mask) -> Floats:
-        found: Any = self._policy.get_distribution(torch.from_numpy(observations), masks)
+        with blaming(self._checkpoint.architecture):
+            found: Any = self._policy.get_distribution(torch.from_numpy(observations), masks)
         return found.distribution.logits.numpy()
 
     def __reduce__(self) -> tuple[Any, ...]:

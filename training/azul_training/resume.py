@@ -5,11 +5,12 @@ from pathlib import Path
 import torch
 
 from azul_env.agents.checkpoint import Checkpoint, Tensors, read_checkpoint, write_checkpoint
+from azul_env.agents.run_folder import STATE_ARCHITECTURE
 from azul_env.rules.errors import AzulError, quote
 from azul_training.learner import Learner
 from azul_training.policies import load_tensors
 
-_ARCHITECTURE = {"name": "training-state"}
+_ARCHITECTURE = {"name": STATE_ARCHITECTURE}
 
 
 def save_state(path: Path, learner: Learner, seconds: float) -> None:

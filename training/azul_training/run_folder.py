@@ -8,16 +8,20 @@ import json
 import os
 import platform
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 
+from azul_env.agents.run_folder import BEST, LATEST
 from azul_env.files.reading import read_json
 from azul_env.files.writing import check_writable, write_atomically
 from azul_env.rules.errors import AzulError, quote
-from azul_training.config_files import Section, Source, dump_config
+from azul_training.config_files import Source, dump_config
+from azul_training.schema import Section
+
+Loaded = TypeVar("Loaded")
 
 CONFIG, RECORD, STATE = "config.yaml", "run.json", "state.safetensors"
 _LOCK = ".lock"
@@ -59,6 +63,14 @@ def check_free(folder: Path) -> None:
     check_writable(folder / CONFIG)
 
 
+def check_resumable(folder: Path, needed: str, advice: str) -> None:
+    """Without the file that says how far it is, a run would begin again over its own results."""
+    if not (folder / needed).exists() and any((folder / name).exists() for name in (BEST, LATEST)):
+        raise AzulError(
+            f"{quote(str(folder))} has lost its {needed}, so it cannot resume. {advice}"
+        )
+
+
 @contextlib.contextmanager
 def claimed(folder: Path, *, new: bool) -> Iterator[None]:
     """Be the folder's only writer. The system frees the lock when the process dies."""
@@ -81,6 +93,8 @@ def claimed(folder: Path, *, new: bool) -> Iterator[None]:
 def record_launch(folder: Path, config: Section, overrides: Mapping[str, Any]) -> None:
     record = read_record(folder)
     record["overrides"] = overrides
+    with contextlib.suppress(ValueError):  # on Windows, another drive has no relative path
+        record.setdefault("started_in", os.path.relpath(Path.cwd(), folder.resolve()))
     record["launches"].append(
         {
             "time": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
@@ -89,7 +103,16 @@ def record_launch(folder: Path, config: Section, overrides: Mapping[str, Any]) -
         }
     )
     write_atomically(folder / CONFIG, dump_config(config))
-    write_atomically(folder / RECORD, json.dumps(record, indent=1, default=str) + "\n")
+    write_atomically(folder / RECORD, json.dumps(record, indent=1) + "\n")
+
+
+def from_where_it_started(folder: Path, load: Callable[[], Loaded]) -> Loaded:
+    """Load what a run's config names by relative paths: as at its start if that still works."""
+    home = folder / str(read_record(folder).get("started_in", Path.cwd()))
+    if home.resolve() != Path.cwd():
+        with contextlib.suppress(AzulError, OSError), contextlib.chdir(home):
+            return load()
+    return load()
 
 
 def read_record(folder: Path) -> dict[str, Any]:

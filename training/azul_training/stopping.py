@@ -1,6 +1,7 @@
 """Ctrl-C and SIGTERM as requests to save and stop."""
 
 import contextlib
+import os
 import signal
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -20,6 +21,8 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
         if number == signal.SIGINT and number in received:
             raise KeyboardInterrupt
         received.append(number)
+        with contextlib.suppress(OSError):
+            os.write(2, b"\nStopping: saving first.\n")  # `print` is not safe in a handler
 
     with handling(signal.SIGINT, note), handling(signal.SIGTERM, note):
         yield lambda: not received

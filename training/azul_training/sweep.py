@@ -2,13 +2,13 @@
 
 import contextlib
 import dataclasses
+import os
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
-from azul_env.agents.checkpoint import Checkpoint
 from azul_env.arena.entrants import Entrant
 from azul_env.arena.parcels import Parcel
 from azul_env.arena.workers import open_workers
@@ -17,58 +17,95 @@ from azul_env.files.writing import StrPath, write_atomically
 from azul_env.rules.errors import AzulError, whole_number
 from azul_training.config import TrainConfig
 from azul_training.config_files import Overrides, Source, load_config, read_overrides
-from azul_training.inputs import Inputs, load_inputs, with_starting_policy
+from azul_training.inputs import Inputs, with_starting_policy
 from azul_training.launch import Launch, plan_launch
-from azul_training.run_folder import STATE, claimed, default_folder, record_launch
+from azul_training.run_folder import STATE, claimed, default_folder, is_run, record_launch
 from azul_training.stopping import stopping_on_sigterm
-from azul_training.trainer import run
+from azul_training.trainer import inputs_of, run
 
 
 class _Task(NamedTuple):
     launch: Launch[TrainConfig]
     opponents: Mapping[str, Callable[[], Entrant]]
-    start: Checkpoint | None
+    inputs: Inputs  # less the opponents, which travel apart
     files: Parcel | None  # the run so far, for a worker that cannot see the folder
     progress: bool
+
+
+def seeds_in(folder: Source | None) -> list[int]:
+    """The seeds that a sweep's folder holds."""
+    runs = Path(folder).glob("seed-*") if isinstance(folder, str | os.PathLike) else ()
+    return sorted(int(run.name[5:]) for run in runs if run.name[5:].isdecimal() and is_run(run))
+
+
+def _plan(
+    source: Source | None,
+    out: StrPath | None,
+    changes: dict[str, Any],
+    count: int | None,
+    *,
+    resume: bool,
+    allow_code: bool,
+) -> list[Launch[TrainConfig]]:
+    if resume and out is None and seeds_in(source):
+        source, out = None, cast(StrPath, source)
+    root = Path(out).expanduser() if out is not None else default_folder(source or {}, resume)
+    if is_run(root) or is_run(source):
+        raise AzulError("--seeds needs a folder of its own, not one that holds a single run.")
+    begun = seeds_in(root) if resume else []
+    if source is None and (not begun or count not in (None, len(begun))):
+        raise AzulError("Name a preset or a YAML file or, with --resume alone, a sweep's folder.")
+    seeds: Iterable[int] = begun
+    if source is not None and count is not None:
+        asked = load_config(TrainConfig, source, changes).seed
+        first = begun[0] if begun and "seed" not in changes else asked
+        seeds = range(first, first + whole_number("The number of seeds", count, 1, 1000))
+    return [
+        plan_launch(
+            TrainConfig, source, root / f"seed-{seed}", changes | {"seed": seed}, resume=resume,
+            allow_code=allow_code, complete=with_starting_policy,
+        )
+        for seed in seeds
+    ]  # fmt: skip
 
 
 def sweep(
     source: Source | None,
     out: StrPath | None,
     overrides: Overrides,
-    count: int,
+    count: int | None,
     *,
     resume: bool,
     allow_code: bool,
     jobs: int,
     ray: str | None,
 ) -> list[Path]:
-    """Train `count` seeds from the config's own on, each in `out`/seed-N."""
-    if source is None:
-        raise AzulError("Name the preset or the YAML file, also to resume a sweep.")
+    """Train `count` seeds from the config's own on, each in `out`/seed-N. None: those begun."""
     changes = read_overrides(overrides)
-    first = load_config(TrainConfig, source, changes).seed
-    root = Path(out) if out is not None else default_folder(source, resume)
-    launches = [
-        plan_launch(
-            TrainConfig, source, root / f"seed-{seed}", changes | {"seed": seed}, resume=resume,
-            allow_code=allow_code, complete=with_starting_policy,
-        )
-        for seed in range(first, first + whole_number("The number of seeds", count, 1, 1000))
-    ]  # fmt: skip
-    config = launches[0].config
-    if ray is not None and config.policy.name.rpartition(":")[0].endswith(".py"):
+    launches = _plan(source, out, changes, count, resume=resume, allow_code=allow_code)
+    if ray is not None and launches[0].config.policy.name.rpartition(":")[0].endswith(".py"):
         raise AzulError("With --ray, name your policy as module:Name and install it on each node.")
-    inputs = load_inputs(config, allow_code)
+    inputs = [inputs_of(launch, allow_code) for launch in launches]
+    try:
+        _train_all(launches, inputs, jobs, ray)
+    except (KeyboardInterrupt, SystemExit):
+        whole = dataclasses.replace(launches[0], folder=launches[0].folder.parent)
+        print(printable(f"The sweep stopped. {whole.how_to_go_on('train')}"), file=sys.stderr)
+        raise
+    return [launch.folder for launch in launches]
 
+
+def _train_all(
+    launches: list[Launch[TrainConfig]], inputs: list[Inputs], jobs: int, ray: str | None
+) -> None:
     with (
         stopping_on_sigterm(),
         contextlib.ExitStack() as claims,
         open_workers(jobs=jobs, ray=ray) as workers,
     ):
-        opponents = {spec: each.send_to(workers) for spec, each in inputs.opponents.items()}
+        opponents = {spec: each.send_to(workers) for spec, each in inputs[0].opponents.items()}
         tasks = []
-        for launch in launches:
+        for launch, own in zip(launches, inputs, strict=True):
             with contextlib.ExitStack() as claim:  # from here on, a task that is retried resumes
                 claim.enter_context(claimed(launch.folder, new=launch.is_new))
                 if launch.is_new:
@@ -77,16 +114,17 @@ def sweep(
                 if files is not None:
                     claims.push(claim.pop_all())
             begun = dataclasses.replace(launch, is_new=False)
-            tasks.append(_Task(begun, opponents, inputs.start, files, workers.in_process))
+            tasks.append(
+                _Task(begun, opponents, own._replace(opponents={}), files, workers.in_process)
+            )
         for index, files in workers.map(_train, tasks):
             if files is not None:
                 _unpack(files, launches[index].folder)
             print(f"Finished {printable(launches[index].folder)}.", file=sys.stderr)
-    return [launch.folder for launch in launches]
 
 
 def _train(task: _Task) -> Parcel | None:
-    inputs = Inputs({spec: fetch() for spec, fetch in task.opponents.items()}, task.start)
+    inputs = task.inputs._replace(opponents={spec: get() for spec, get in task.opponents.items()})
     if task.files is None:
         run(task.launch, inputs, progress=task.progress)
         return None

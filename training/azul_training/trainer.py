@@ -4,7 +4,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from azul_env.agents.protocol import AgentError
+from azul_env.agents.run_folder import periodic_path
+from azul_env.arena.entrants import set_apart
 from azul_env.files.writing import StrPath
+from azul_env.rules.errors import AzulError
 from azul_training.config import YARDSTICK, TrainConfig
 from azul_training.config_files import Overrides, Source
 from azul_training.inputs import Inputs, load_inputs, with_starting_policy
@@ -13,10 +17,18 @@ from azul_training.launch import Launch, plan_launch
 from azul_training.learner import MEASURES, Learner
 from azul_training.metrics import SCORE, Metrics
 from azul_training.progress import Progress
-from azul_training.resume import load_state
-from azul_training.run_folder import STATE, claimed, record_launch
+from azul_training.resume import load_state, save_state
+from azul_training.run_folder import (
+    STATE,
+    check_resumable,
+    claimed,
+    from_where_it_started,
+    record_launch,
+)
 from azul_training.stopping import stop_requests
 from azul_training.threads import using_threads
+
+_START_ANEW = "To go on from its weights, begin a new run with --set start_from=FOLDER."
 
 
 def train(
@@ -36,26 +48,49 @@ def train(
         TrainConfig, config, out, overrides, resume=resume, allow_code=allow_code,
         complete=with_starting_policy,
     )  # fmt: skip
-    inputs = load_inputs(launch.config, allow_code, is_begun=(launch.folder / STATE).exists())
-    run(launch, inputs, progress=progress)
+    run(launch, inputs_of(launch, allow_code), progress=progress)
     return launch.folder
+
+
+def inputs_of(launch: Launch[TrainConfig], allow_code: bool) -> Inputs:
+    check_resumable(launch.folder, STATE, _START_ANEW)
+    is_begun = (launch.folder / STATE).exists()
+    return from_where_it_started(
+        launch.folder, lambda: load_inputs(launch.config, allow_code, is_begun=is_begun)
+    )
 
 
 def run(launch: Launch[TrainConfig], inputs: Inputs, *, progress: bool) -> None:
     config, folder = launch.config, launch.folder
-    with stop_requests() as carry_on, using_threads(config.threads):
-        learner, keeper = Learner(config, inputs), Keeper(config, folder, inputs.opponents)
+    with stop_requests() as carry_on, using_threads(config.threads), set_apart(0):
+        learner = Learner(config, inputs)
         with claimed(folder, new=launch.is_new):
-            seconds = load_state(folder / STATE, learner) if (folder / STATE).exists() else 0.0
+            keeper, seconds = Keeper(config, folder, inputs.opponents), _pick_up(folder, learner)
+            if learner.steps >= config.steps:
+                if not periodic_path(folder, learner.steps).exists():  # its matches were cut short
+                    keeper.save(learner, seconds, keeper.judge(learner))
+                Progress(0, 0, progress).say(
+                    f"{folder} is finished, at step {learner.steps:,}. For more, add --set steps=N."
+                )
+                return
             record_launch(folder, config, launch.overrides)
             scores = [SCORE + spec for spec in config.checkpoints.all_opponents]
             names = ["steps", "seconds", "steps_per_second", *MEASURES, *scores]
             metrics = Metrics(folder, names, learner.steps)
+            if not learner.steps:  # so that there is never a checkpoint without a state
+                save_state(folder / STATE, learner, seconds)
             with Progress(config.steps, learner.steps, progress) as bar:
                 bar.say(f"Training {config.setting} in {folder}, from step {learner.steps:,}.")
                 _learn(learner, keeper, metrics, bar, seconds, carry_on)
                 if learner.steps < config.steps:
-                    bar.say(f"Saved at step {learner.steps:,}. Go on: azul train {folder} --resume")
+                    bar.say(f"Saved at step {learner.steps:,}. {launch.how_to_go_on('train')}")
+
+
+def _pick_up(folder: Path, learner: Learner) -> float:
+    try:
+        return load_state(folder / STATE, learner) if (folder / STATE).exists() else 0.0
+    except AzulError as error:
+        raise AzulError(f"{error} {_START_ANEW}") from None
 
 
 def _learn(
@@ -76,10 +111,15 @@ def _learn(
                 keeper.save(learner, time.monotonic() - start, None)
             return
         speed, scores = stride / (time.monotonic() - before), {}
-        if learner.steps % config.checkpoints.every < stride or learner.steps >= config.steps:
-            scores = keeper.judge(learner)
         seconds = time.monotonic() - start
         row = {"steps": learner.steps, "seconds": seconds, "steps_per_second": speed, **measures}
+        if learner.steps % config.checkpoints.every < stride or learner.steps >= config.steps:
+            try:
+                scores = keeper.judge(learner)
+            except (AgentError, KeyboardInterrupt):  # an opponent's fault, or a second Ctrl-C
+                metrics.add(row)
+                keeper.save(learner, seconds, None)
+                raise
         metrics.add(row | {SCORE + spec: score for spec, score in scores.items()})
         if scores:
             keeper.save(learner, seconds, scores)

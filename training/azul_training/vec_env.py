@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
@@ -32,6 +33,7 @@ class BatchVecEnv(VecEnv):
         super().__init__(size, self._rules.observation_space(), self._rules.action_space())
         self._referee = Referee(self._rules)
         self.outcome: Outcome  # of the last step, with every seat's reward
+        self._masks: Mask | None = None
         self.seed()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -54,10 +56,10 @@ class BatchVecEnv(VecEnv):
         return self._observe()
 
     def step_async(self, actions: np.ndarray) -> None:
-        given = np.ravel(actions)
+        given, num_actions = np.ravel(actions), self.action_masks().shape[1]
         if len(given) != self.num_envs:
             raise AzulError(f"Expected {self.num_envs} actions, not {len(given)}.")
-        inside = given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < self._masks.shape[1]
+        inside = given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < num_actions
         checked = given if inside else [self._referee.checked(each) for each in given.tolist()]
         self._actions = np.array(checked, np.int64)
         for batch, rows in self._groups:
@@ -83,6 +85,8 @@ class BatchVecEnv(VecEnv):
         return self._observe(), rewards.astype(np.float32), self.outcome.ended, infos
 
     def action_masks(self) -> Mask:
+        if self._masks is None:
+            raise ResetNeeded("No games are in progress. Call reset() first.")
         return self._masks
 
     def next_movers(self) -> NDArray[np.int8]:
@@ -93,7 +97,8 @@ class BatchVecEnv(VecEnv):
     ) -> Any:
         if method_name != "action_masks":
             raise AttributeError(f"The batched games have no method {method_name!r}.")
-        return self._masks if indices is None else self._masks[list(self._get_indices(indices))]
+        masks = self.action_masks()
+        return masks if indices is None else masks[list(self._get_indices(indices))]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]

@@ -1,12 +1,13 @@
 """The settings of the pipeline that trains `expert`'s value network."""
 
+import math
 from types import MappingProxyType
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from azul_env.agents.specs import is_import
-from azul_training.config_files import Count, Real, RunConfig, Section, Share, Whole
+from azul_training.schema import Count, Real, RunConfig, Section, Share, Whole
 
 Nodes = Annotated[Count, Field(le=10**9)]
 
@@ -25,6 +26,12 @@ class Stage(Section):
     match_games: Count = Field(400, description="games against the champion")
     match_nodes: Nodes = Field(500, description="each side's budget in them")
 
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if (total := math.fsum(self.explorers.values())) > 1:
+            raise ValueError(f"The explorers' chances sum to {total:g}, which is more than 1.")
+        return self
+
 
 class ExpertConfig(RunConfig):
     may_change_on_resume = ("stages",)
@@ -39,3 +46,7 @@ class ExpertConfig(RunConfig):
     def schedule(self) -> list[Stage]:
         """The stage of each generation."""
         return [stage for stage in self.stages for _ in range(stage.generations)]
+
+    def first(self, generations: int) -> list[dict[str, Any]]:
+        """What the first generations do, however they are grouped into stages."""
+        return [each.model_dump(exclude={"generations"}) for each in self.schedule()[:generations]]

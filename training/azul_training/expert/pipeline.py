@@ -16,6 +16,8 @@ from azul_env.arena.matches import play_match
 from azul_env.arena.tasks import Workers
 from azul_env.arena.workers import open_workers
 from azul_env.rules.chance import derive_seed
+from azul_env.rules.errors import AzulError
+from azul_training.config_files import load_config
 from azul_training.expert.archive import Archive
 from azul_training.expert.config import ExpertConfig, Stage
 from azul_training.expert.fitting import ValueNetwork, fit
@@ -24,7 +26,13 @@ from azul_training.launch import Launch
 from azul_training.metrics import SCORE, Metrics
 from azul_training.policies import load_tensors, tensors_of
 from azul_training.progress import Progress
-from azul_training.run_folder import claimed, record_launch
+from azul_training.run_folder import (
+    CONFIG,
+    check_resumable,
+    claimed,
+    from_where_it_started,
+    record_launch,
+)
 from azul_training.stopping import stop_requests
 from azul_training.threads import using_threads
 
@@ -50,7 +58,9 @@ def run_pipeline(
                 while pipeline.generation < len(schedule) and carry_on():
                     pipeline.advance(schedule[pipeline.generation], metrics, bar)
                 if pipeline.generation < len(schedule):
-                    bar.say(f"Stopped. Go on: azul expert {launch.folder} --resume")
+                    bar.say(f"Stopped. {launch.how_to_go_on('expert')}")
+                elif not (launch.folder / BEST).exists():
+                    bar.say(f"No generation beat search, so there is only {LATEST} to play.")
 
 
 class _Pipeline:
@@ -66,17 +76,26 @@ class _Pipeline:
         self._config, self._folder = launch.config, launch.folder
         self._workers, self._carry_on, self._archive = workers, carry_on, Archive(launch.folder)
         specs = {spec for stage in self._config.stages for spec in stage.explorers}
-        self._explorers = {spec: enter(spec, allow_code=allow_code) for spec in specs}
+        self._explorers = from_where_it_started(
+            launch.folder, lambda: {spec: enter(spec, allow_code=allow_code) for spec in specs}
+        )
         for explorer in self._explorers.values():
             explorer.agent.check(EXPERT_SETTING)
         torch.manual_seed(derive_seed(self._config.seed, "weights"))
         self._network, self.generation, self._seconds = ValueNetwork(), 0, 0.0
 
     def pick_up(self) -> None:
+        check_resumable(self._folder, LATEST, f"Copy its {BEST} to that name, to go on from there.")
         if (self._folder / LATEST).exists():
             latest = read_checkpoint(self._folder / LATEST)
             load_tensors(self._network, latest.tensors)
             self._adopt(latest)
+            stored = load_config(ExpertConfig, self._folder / CONFIG)
+            if stored.first(self.generation) != self._config.first(self.generation):
+                raise AzulError(
+                    f"This run has played {self.generation} generations, whose stages cannot "
+                    "change. Keep them, and add more."
+                )
 
     def advance(self, stage: Stage, metrics: Metrics, bar: Progress) -> None:
         generation, start = self.generation + 1, time.monotonic()
