@@ -75,6 +75,19 @@ def test_a_short_run_of_quick_passes_greedy():
     assert play_match(run, "greedy", Setting(), games=200, seed=0, domain="test")[0].score > 0.7
 
 
+def test_bfloat16_layers_meet_few_shapes_since_torch_keeps_a_kernel_for_each():
+    sizes = set()
+
+    def note(layer, inputs, output):
+        if getattr(output, "dtype", None) == torch.bfloat16:
+            sizes.add(len(output))
+
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        train_tiny(overrides={"precision": "bfloat16"})
+    assert sizes
+    assert sizes <= {1024, 2048, 3072, 4096}  # from 72 batches
+
+
 def test_the_run_folder_holds_all_that_the_manual_says(azul):
     status, out, err = azul(f"train {write_tiny()} --out run --seed 3 --set steps=700")
     assert (status, out) == (0, "run\n")

@@ -8,6 +8,7 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from azul_env.agents.networks import trunk_limits
 from azul_env.encoding.decoding import decode
@@ -17,6 +18,7 @@ from azul_env.encoding.observation import Floats, encode
 from azul_env.rules.setting import Setting
 
 _NEVER = -1e8  # the logit of an illegal action
+_MOVES_PER_BLOCK = 1024
 
 
 class _Verdict(NamedTuple):
@@ -101,10 +103,7 @@ class MovePolicy(MaskableActorCriticPolicy):
 
         summary = self.trunk(torch.minimum(observations, self.limits))
         context = self.context(summary)
-        with torch.autocast(self.device.type, torch.bfloat16, learning and self._bfloat16):
-            hidden = self.first(features)
-            hidden = hidden.add_(context.to(hidden.dtype).index_select(0, rows)).relu_()
-            hidden = self.second(hidden).relu_().float()
+        hidden = self._hidden(features, context, rows, learning and self._bfloat16)
         logits = torch.full((masks.size,), _NEVER, device=self.device)
         logits = logits.scatter(0, places, self.score(hidden)[:, 0])
         log_chances = logits.view(masks.shape).log_softmax(1)
@@ -113,6 +112,21 @@ class MovePolicy(MaskableActorCriticPolicy):
         chances = log_chances.detach().view(-1)[places].exp()
         intent = torch.zeros_like(context).index_add(0, rows, hidden * chances[:, None])
         return _Verdict(log_chances, self.critic(torch.cat([summary, intent], 1)))
+
+    def _hidden(self, features: Tensor, context: Tensor, rows: Tensor, bfloat16: bool) -> Tensor:
+        """Each move's hidden vector.
+
+        torch builds and keeps a bfloat16 kernel for each shape that it meets, and the number of
+        legal moves is never the same twice. Without padding, those kernels take gigabytes.
+        """
+        moves = len(rows)
+        if bfloat16:
+            spare = -moves % _MOVES_PER_BLOCK
+            features, rows = pad(features, (0, 0, 0, spare)), pad(rows, (0, spare))
+        with torch.autocast(self.device.type, torch.bfloat16, bfloat16):
+            hidden = self.first(features)
+            hidden = hidden.add_(context.to(hidden.dtype).index_select(0, rows)).relu_()
+            return self.second(hidden).relu_()[:moves].float()
 
     def _features(self, seen: Floats, masks: np.ndarray, remember: bool) -> Floats:
         packed = np.hstack([np.ascontiguousarray(seen).view(np.uint8), np.packbits(masks, axis=1)])
