@@ -3,11 +3,12 @@
 import argparse
 import sys
 
+from benchmarks.agents import agents
 from benchmarks.memory import memory
 from benchmarks.speed import scaling, settings
 from benchmarks.startup import startup
 
-PARTS = {part.__name__: part for part in (settings, scaling, startup, memory)}
+PARTS = {part.__name__: part for part in (settings, scaling, startup, memory, agents)}
 
 
 def main() -> int:

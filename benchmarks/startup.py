@@ -33,17 +33,18 @@ envs.step(envs.reset()[1]["action_mask"].argmax(axis=1))
 def startup() -> Iterator[Check]:
     for name, code in FIRST_STEPS.items():
         with tempfile.TemporaryDirectory() as cache:
-            cold = _seconds(["-c", code], NUMBA_CACHE_DIR=cache)
+            cold = seconds_to_run(["-c", code], NUMBA_CACHE_DIR=cache)
             warm = statistics.median(
-                _seconds(["-c", code], NUMBA_CACHE_DIR=cache) for _ in range(5)
+                seconds_to_run(["-c", code], NUMBA_CACHE_DIR=cache) for _ in range(5)
             )
         yield Check(f"{name}: import and a first step, cold", cold, "s", at_most=20)
         yield Check(f"{name}: import and a first step, warm", warm, "s", at_most=1.5)
-    seconds = statistics.median(_seconds(["-m", "azul_env", "--help"]) for _ in range(5))
+    seconds = statistics.median(seconds_to_run(["-m", "azul_env", "--help"]) for _ in range(5))
     yield Check("azul --help", seconds, "s", at_most=0.5)
 
 
-def _seconds(arguments: list[str], **variables: str) -> float:
+def seconds_to_run(arguments: list[str], **variables: str) -> float:
+    """The wall-clock time of a new Python process with these arguments."""
     start, command = time.perf_counter(), [sys.executable, *arguments]
     subprocess.run(command, env=os.environ | variables, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - start

@@ -1,0 +1,57 @@
+"""How fast the built-in agents move."""
+
+import statistics
+from collections.abc import Iterator
+from time import perf_counter
+
+from azul_env import Game, load_agent
+from azul_env.agents.search_bot import ExpertBot, SearchBot
+from azul_env.rules.game import states_of
+from azul_env.rules.setting import SETTINGS, Setting
+from benchmarks.check import Check
+from benchmarks.startup import seconds_to_run
+
+GAMES = 10
+EVAL = ["-m", "azul_env", "eval", "ppo", "--vs", "greedy", "--games", "2000"]
+
+
+def agents() -> Iterator[Check]:
+    nodes, milliseconds = _search_speed(SearchBot())
+    yield Check("search: nodes a second", nodes, "million", at_least=2)
+    yield Check("search: a move", milliseconds, "ms", at_most=10)
+    nodes, milliseconds = _search_speed(ExpertBot())
+    yield Check("expert: nodes a second", nodes, "million")
+    yield Check("expert: a move", milliseconds, "ms")
+
+    ppo = load_agent("ppo")
+    for setting in SETTINGS:
+        games = list(_positions(setting))
+        ppo.act(games[0])
+        start = perf_counter()
+        for game in games:
+            ppo.act(game)
+        milliseconds = 1000 * (perf_counter() - start) / len(games)
+        yield Check(f"ppo, {setting}: a move", milliseconds, "ms", at_most=1)
+
+    seconds = statistics.median(seconds_to_run(EVAL) for _ in range(3))
+    yield Check("azul eval: a checkpoint against greedy, 2,000 games", seconds, "s", at_most=5)
+
+
+def _search_speed(bot: SearchBot) -> tuple[float, float]:
+    """Millions of nodes a second, and milliseconds a move."""
+    states = [states_of(game) for game in _positions(Setting())]
+    bot.search(states[0])
+    start = perf_counter()
+    nodes = sum(int(bot.search(each)["nodes"]) for each in states)
+    seconds = perf_counter() - start
+    return nodes / seconds / 1e6, 1000 * seconds / len(states)
+
+
+def _positions(setting: Setting) -> Iterator[Game]:
+    """Each position of some games between `heuristic` bots."""
+    bot = load_agent("heuristic", seed=0)
+    for seed in range(GAMES):
+        game = Game(*setting, seed=seed)
+        while not game.is_over:
+            yield game.copy()
+            game.play(bot.act(game))
