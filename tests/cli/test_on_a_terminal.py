@@ -85,6 +85,15 @@ def test_a_game_is_played_left_and_resumed(tmp_path):
     assert replay.rounds == (sample.rounds[0], sample.rounds[1]._replace(moves=(), scores=None))
 
 
+def test_leaving_before_the_first_move_ends_the_prompts_line():
+    with Terminal("play", "--vs=random") as terminal:
+        terminal.type("", "human>")
+        terminal.wait_for_rest()
+        terminal.type("\x03")
+        assert terminal.exit_status() == 130
+        assert terminal.screen.cursor.x == 0
+
+
 def test_play_keeps_the_game_when_its_window_closes(tmp_path):
     file, table = tmp_path / "game.jsonl", ("--vs=greedy", "--players=4", "--seat=3")
     with Terminal("play", *table, "--speed=1000", "--save", file, PYTHONIOENCODING="ascii") as t:

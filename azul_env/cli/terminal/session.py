@@ -215,16 +215,18 @@ class Session:
         return message
 
     def _keep(self) -> None:
+        with contextlib.suppress(OSError):  # the terminal may have gone
+            say("")  # ends the prompt's line
         if self._file is None and not self._live.turns:
             return
         try:
             message = self._save(None)
         except (AzulError, OSError):
             line = json.dumps(saved_record(self._live))
-            say("", "The game could not be saved. Put this line in a file to resume it:", line)
+            say("The game could not be saved. Put this line in a file to resume it:", line)
             raise
-        with contextlib.suppress(OSError):  # the terminal may have gone
-            say("", message)
+        with contextlib.suppress(OSError):
+            say(message)
 
 
 def _read_line(prompt: str) -> str:
