@@ -83,7 +83,7 @@ class SearchBot(BatchAgent):
 
 class ExpertBot(SearchBot):
     name = "expert"
-    _default_nodes = 150_000
+    _default_nodes = 400_000
 
     def __init__(
         self,
