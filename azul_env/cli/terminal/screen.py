@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from azul_env.cli.terminal.output import encodable
-from azul_env.cli.terminal.signals import ending_with, handling
+from azul_env.cli.terminal.signals import ending_with, heeding
 
 _ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l"  # the second screen, no cursor, no wrapping
 _LEAVE = "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l"
@@ -30,7 +30,7 @@ class Screen:
         with contextlib.ExitStack() as stack:
             self._modes = _termios().tcgetattr(self._input)
             stack.enter_context(ending_with(self._give_back))
-            stack.enter_context(handling(self._suspend, "SIGTSTP"))
+            stack.enter_context(heeding(self._suspend, "SIGTSTP"))
             self._take()
             self._cleanup = stack.pop_all()
         return self

@@ -6,20 +6,21 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from azul_env.arena.interrupts import handling
+
 
 class _Stop(BaseException):
     """Not a `SystemExit`, which would count as the fault of the agent that it interrupts."""
 
 
 @contextlib.contextmanager
-def handling(handler: Callable[[int, Any], None], *names: str) -> Iterator[None]:
+def heeding(handler: Callable[[int, Any], None], *names: str) -> Iterator[None]:
     """Handle those of these signals that the platform has and that are not ignored."""
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     with contextlib.ExitStack() as stack:
         for number in numbers:
             if signal.getsignal(number) != signal.SIG_IGN:
-                with contextlib.suppress(ValueError):  # not the main thread
-                    stack.callback(signal.signal, number, signal.signal(number, handler))
+                stack.enter_context(handling(number, handler))
         yield
 
 
@@ -34,7 +35,7 @@ def ending_with(last_step: Callable[[], None]) -> Iterator[None]:
             ending = True
             raise _Stop(number)
 
-    with handling(stop, "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+    with heeding(stop, "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
         try:
             yield
         except _Stop as stopped:
