@@ -8,7 +8,7 @@ from azul_env.rules.setting import Setting
 
 
 def command(players: Players = 2, wall: Wall = "coloured", as_json: AsJson = False) -> None:
-    """Measure the simulator's speed, beside PettingZoo's Connect Four."""
+    """Measure the speed, beside PettingZoo's Connect Four."""
     setting = Setting.checked(players, wall)
     print("Measuring takes about 15 seconds, and longer the first time.", file=sys.stderr)
 

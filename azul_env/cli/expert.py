@@ -33,7 +33,7 @@ def command(
     ray: Ray = None,
     allow_code: AllowCode = False,
 ) -> None:
-    """Train a value network for the expert's search, and print its run folder."""
+    """Train the expert's value network, and print its run folder."""
     from azul_training.extra import require_train_extra
 
     require_train_extra()
