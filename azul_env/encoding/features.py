@@ -15,8 +15,10 @@ from azul_env.encoding.effects import (
 )
 from azul_env.encoding.feature_table import ENDGAME, FEATURES, NUM_FEATURES, PLAYOUT, REPLY
 from azul_env.encoding.lookahead import (
+    NO_DRAFT,
     POINT,
     WORTH_SIZE,
+    Draft,
     Worth,
     best_draft,
     best_line,
@@ -34,7 +36,7 @@ from azul_env.rules.heaps import count_of
 from azul_env.rules.jit import compiled, kernel
 from azul_env.rules.machine import count_bits, local_copy, local_ints, wide
 from azul_env.rules.projection import project
-from azul_env.rules.setting import FLOOR
+from azul_env.rules.setting import DESTINATIONS, FLOOR
 from azul_env.rules.state import State, States, seat_after
 from azul_env.rules.tiling import line_to_place, place_on_wall
 from azul_env.rules.turn import first_column_action, is_legal
@@ -72,25 +74,42 @@ def _describe_all(
     while start < len(rows):
         state, stop = states[rows[start]], start
         fill_worth(state, worth)
+        group, reply = wide(-1), NO_DRAFT
         while stop < len(rows) and rows[stop] == rows[start]:
-            if is_legal(state, actions[stop]):
-                _describe(state, worth, actions[stop], lookahead, features[stop])
+            action = actions[stop]
+            if is_legal(state, action):
+                if lookahead >= REPLY and action // DESTINATIONS != group:
+                    group, reply = action // DESTINATIONS, _best_reply(state, worth, action)
+                _describe(state, worth, action, reply, lookahead, features[stop])
             stop += 1
         _compare_results(features[start:stop])
         start = stop
 
 
 @compiled
-def _describe(state: State, worth: Worth, action: int, lookahead: int, out: Features) -> None:
+def _best_reply(state: State, worth: Worth, action: int) -> Draft:
+    """The next player's. It is the same wherever the mover puts the tiles."""
+    if not state["on_table"]:
+        return NO_DRAFT
+    me, after = wide(state["to_move"]), local_copy(state)
+    source, colour, line = split_draft(action)
+    draft(after, me, source, colour, line)
+    return best_draft(after, worth, seat_after(state, me, 1))
+
+
+@compiled
+def _describe(
+    state: State, worth: Worth, action: int, reply: Draft, lookahead: int, out: Features
+) -> None:
     me, after = wide(state["to_move"]), local_copy(state)
     if state["on_table"]:
         source, colour, line = split_draft(action)
         draft(after, me, source, colour, line)
         describe_draft(state, after, source, colour, line, out)
         if lookahead >= REPLY:
-            _describe_replies(state, after, worth, action, out)
+            _describe_replies(state, after, worth, action, reply, out)
         if lookahead >= PLAYOUT:
-            _describe_playout(state, after, worth, line, out)
+            _describe_playout(state, after, worth, line, reply, out)
         if lookahead >= ENDGAME and groups_on_table(state) <= _SOLVED_GROUPS:
             result = solve_round(
                 after, worth, me, seat_after(state, me, 1), wide(-_FAR), wide(_FAR)
@@ -109,7 +128,9 @@ def _describe(state: State, worth: Worth, action: int, lookahead: int, out: Feat
 
 
 @compiled
-def _describe_replies(state: State, after: State, worth: Worth, action: int, out: Features) -> None:
+def _describe_replies(
+    state: State, after: State, worth: Worth, action: int, reply: Draft, out: Features
+) -> None:
     me, (source, colour, line) = wide(state["to_move"]), split_draft(action)
     following, taken = seat_after(state, me, 1), count_of(state["sources"][source], colour)
     if line != FLOOR:
@@ -118,14 +139,16 @@ def _describe_replies(state: State, after: State, worth: Worth, action: int, out
         out["rough_gain"] = gain / (4 * POINT)
     out["denied"] = best_line(state, worth, following, colour, taken)[0] / (4 * POINT)
     if after["on_table"]:
-        out["reply_gain"] = best_draft(after, worth, following)[0] / (4 * POINT)
+        out["reply_gain"] = reply[0] / (4 * POINT)
         out["follow_up_gain"] = best_draft(after, worth, me)[0] / (4 * POINT)
 
 
 @compiled
-def _describe_playout(state: State, after: State, worth: Worth, line: int, out: Features) -> None:
+def _describe_playout(
+    state: State, after: State, worth: Worth, line: int, reply: Draft, out: Features
+) -> None:
     me, end, players = wide(state["to_move"]), local_copy(after), wide(state["players"])
-    play_out_round(end, worth, seat_after(state, me, 1))
+    play_out_round(end, worth, seat_after(state, me, 1), reply)
     wall, score = project(end, me)
     ends, others_gain, best_other = full_rows(wall) > 0, 0, -_FAR
     for distance in range(1, players):

@@ -29,6 +29,9 @@ _WIN = 4 * POINT
 _FAR = 1 << 20
 _LINE_BITS = (1 << LINES) - 1
 
+Draft = tuple[int, int, int, int]  # gain, source, colour and line
+NO_DRAFT = (-_FAR, 0, 0, 0)
+
 
 @inlined
 def worth_at(player: int, line: int, colour: int) -> int:
@@ -75,9 +78,9 @@ def best_line(state: State, worth: Worth, player: int, colour: int, count: int) 
 
 
 @compiled
-def best_draft(state: State, worth: Worth, player: int) -> tuple[int, int, int, int]:
-    """The gain, source, colour and line of a player's best draft. The table must hold tiles."""
-    best, seen = (-_FAR, 0, 0, 0), 0
+def best_draft(state: State, worth: Worth, player: int) -> Draft:
+    """A player's best draft, or NO_DRAFT from an empty table."""
+    best, seen = NO_DRAFT, 0
     for source in range(num_sources(state)):
         tiles = wide(state["sources"][source])
         colours = colours_in(tiles)
@@ -95,12 +98,13 @@ def best_draft(state: State, worth: Worth, player: int) -> tuple[int, int, int, 
 
 
 @compiled
-def play_out_round(state: State, worth: Worth, player: int) -> None:
-    """Empty the table, starting with `player`, each taking the draft that gains them most."""
+def play_out_round(state: State, worth: Worth, player: int, best: Draft) -> None:
+    """Empty the table, starting with `player`'s `best`, each taking the draft that gains most."""
     while state["on_table"]:
-        _, source, colour, line = best_draft(state, worth, player)
+        _, source, colour, line = best
         draft(state, player, source, colour, line)
         player = seat_after(state, player, 1)
+        best = best_draft(state, worth, player)
 
 
 @compiled
