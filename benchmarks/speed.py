@@ -41,7 +41,7 @@ def scaling() -> Iterator[Check]:
 
 def _playouts_on(threads: int) -> Workload:
     """Work that shares nothing and writes next to nothing: what the machine's second core gives."""
-    pool, game = Threads(), Game(seed=0)
+    pool, game = Threads(threads), Game(seed=0)
     while True:
         start = perf_counter()
         pool.map(lambda games: playouts(game, games, seed=0), [2000 // threads] * threads)

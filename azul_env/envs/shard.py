@@ -1,4 +1,4 @@
-"""One thread's share of the vector env, and the arrays that all the shares fill."""
+"""A share of the vector env's games, and the arrays that all the shares fill."""
 
 from typing import Any, NamedTuple
 

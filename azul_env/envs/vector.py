@@ -26,6 +26,7 @@ Flags = NDArray[np.bool_]
 Infos = dict[str, Any]
 
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
+_SHARD_GAMES = 2048  # with several shards to a thread, a slow core holds up no other
 
 
 class AzulVectorEnv(VectorEnv):
@@ -62,8 +63,9 @@ class AzulVectorEnv(VectorEnv):
         threads = min(whole_number("threads", threads, 1), self.num_envs)
         if not all(opponent.compiled for opponent in options.opponents):
             threads = 1  # Python agents may have a state, and need not be safe on threads
-        edges = [self.num_envs * shard // threads for shard in range(threads + 1)]
-        self._referee, self._threads = Referee(options), Threads()
+        shards = 1 if threads == 1 else max(threads, self.num_envs // _SHARD_GAMES)
+        edges = [self.num_envs * shard // shards for shard in range(shards + 1)]
+        self._referee, self._threads = Referee(options), Threads(threads)
         self._shards = [
             Shard(options, slice(*rows), self.autoreset_mode, self._referee)
             for rows in itertools.pairwise(edges)

@@ -61,7 +61,9 @@ def test_it_agrees_with_the_aec_env_step_for_step(setting, reward):
 
 
 @pytest.mark.parametrize("mode", ["next_step", "SameStep", "disabled"])
-def test_any_number_of_threads_gives_the_same_results(mode):
+@pytest.mark.parametrize("shard_games", [1, 100])
+def test_any_number_of_threads_gives_the_same_results(mode, shard_games, monkeypatch):
+    monkeypatch.setattr("azul_env.envs.vector._SHARD_GAMES", shard_games)
     options = {"setting": (3, "grey"), "num_envs": 7, "autoreset_mode": mode, "max_rounds": 2}
     expected = run(vector(**options), 40)
     for threads in (2, 3, 20):
