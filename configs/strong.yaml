@@ -1,4 +1,4 @@
-# The shipped two-player `ppo`: a wider network, for about an hour.
+# The shipped two-player `ppo`: a wider network, for about 40 minutes.
 steps: 12_000_000
 policy: {trunk: 192, head: 128}
 ppo:
