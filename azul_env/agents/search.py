@@ -6,7 +6,7 @@ Values are the searcher's lead. Every other player is taken to play against the 
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.evaluation import evaluate
+from azul_env.agents.evaluation import POINT, evaluate, final_lead
 from azul_env.agents.move_order import list_candidates, note_cut, take_next
 from azul_env.agents.search_memory import (
     AT_LEAST,
@@ -27,6 +27,13 @@ from azul_env.rules.state import State, States, is_over
 from azul_env.rules.turn import play_until_deal
 
 _INFINITY = 1 << 28
+_CERTAIN = 1 << 24  # puts a won game above every evaluation, and a lost one below
+
+
+def split_value(value: int) -> tuple[int, float]:
+    """1 for a certain win, -1 for a certain loss or else 0, and the lead in points."""
+    result = round(value / _CERTAIN)
+    return result, (value - result * _CERTAIN) / POINT
 
 
 @kernel
@@ -134,6 +141,9 @@ def _settles(entry: np.void, depth: int, low: int, high: int) -> bool:
 
 @inlined
 def _judge(search: Search, network: Network, state: State) -> int:
+    if is_over(state):
+        lead = final_lead(state, search["me"])
+        return lead + _CERTAIN * np.sign(lead)
     if search["learned"]:
         return predict(state, search["me"], network)
     return evaluate(state, search["me"], search["weights"])

@@ -84,7 +84,10 @@ def test_random_is_uniform():
 def test_a_win_in_one_is_taken(spec):
     board = {"score": 30, "wall": ["BYRK.", ".....", ".....", ".....", "....."]}
     game = Game.from_dict({"round": 5, "centre": "W", "players": [board, {"score": 30}]})
-    assert load_agent(spec).act(game) == Move.parse("CW1")
+    agent = load_agent(spec)
+    assert agent.act(game) == Move.parse("CW1")
+    values = agent.analyse(game)
+    assert max(values, key=values.get) == Move.parse("CW1")
 
 
 @pytest.mark.parametrize("spec", BUILT_IN)

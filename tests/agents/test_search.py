@@ -7,6 +7,7 @@ import pytest
 
 from azul_env import Game, load_agent
 from azul_env.agents.evaluation import POINT, TUNED, evaluate, pack_weights
+from azul_env.agents.search import split_value
 from azul_env.agents.search_memory import SOLVED
 from azul_env.arena.matches import play_match
 from azul_env.rules.game import game_view, states_of
@@ -26,13 +27,15 @@ def play_and_judge(states, action, me, weights):
 
 
 def minimax(game, me, budget):
-    """Each move's value, with no pruning, no table and no merging. StopIteration if too big."""
+    """Each move's result and lead, with no pruning, table or merging. StopIteration if too big."""
     values = {}
     for move in game.legal_moves():
         next(budget)
         states = states_of(game).copy()
-        goes_on, value = play_and_judge(states, game.to_action(move), me, WEIGHTS)
-        if goes_on and not (after := game_view(states)).is_over:
+        goes_on, lead = play_and_judge(states, game.to_action(move), me, WEIGHTS)
+        after = game_view(states)
+        value = (np.sign(lead) if after.is_over else 0, lead / POINT)
+        if goes_on and not after.is_over:
             choose = max if after.current_player == me else min
             value = choose(minimax(after, me, budget).values())
         values[move] = value
@@ -47,10 +50,13 @@ def groups(game):
 def check_against_minimax(game, nodes):
     exact = minimax(game, game.current_player, iter(range(nodes)))
     agent = load_agent("search:nodes=1e7")
-    assert agent.analyse(game) == {move: value / POINT for move, value in exact.items()}
+    for move, points in agent.analyse(game).items():
+        result, lead = exact[move]
+        caps = [other - 0.01 for better, other in exact.values() if better > result]
+        assert points == min([lead, *caps])
     assert exact[agent.act(game)] == max(exact.values())
     found = agent.search(states_of(game))
-    assert (found["depth"], found["values"][0]) == (SOLVED, max(exact.values()))
+    assert (found["depth"], split_value(found["values"][0])) == (SOLVED, max(exact.values()))
 
 
 @in_every_setting
@@ -64,6 +70,28 @@ def test_search_agrees_with_minimax_at_the_end_of_a_round(setting):
             except StopIteration:
                 pass
     assert checked >= 15
+
+
+@pytest.mark.parametrize("name", ["search", "expert"])
+def test_a_certain_win_is_not_given_up_for_a_better_forecast(name):
+    agent, checked = load_agent(f"{name}:nodes=1"), 0
+    for seed in range(300):
+        game, bots = Game(seed=seed), [load_agent(bot, seed) for bot in ("heuristic", "random")]
+        while not game.is_over:
+            moves = game.legal_moves()
+            if len(moves) <= 6 and (winning := [move for move in moves if wins(game, move)]):
+                values = agent.analyse(game)
+                assert agent.act(game) in winning
+                assert max(values, key=values.get) in winning
+                checked += len(winning) < len(moves)
+            game.play(bots[game.current_player].act(game))
+    assert checked >= 10
+
+
+def wins(game, move):
+    after = game.copy()
+    after.play(move)
+    return after.winners == (game.current_player,)
 
 
 def test_identical_factories_are_searched_once_and_valued_alike():

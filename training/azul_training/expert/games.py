@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.evaluation import POINT, final_lead
 from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
+from azul_env.agents.search import split_value
 from azul_env.agents.search_bot import EXPERT_SETTING, ExpertBot, SearchBot
 from azul_env.agents.value_inputs import MOST_FACTS, NOTHING, list_facts
 from azul_env.arena.entrants import Entrant, hosting
@@ -81,7 +82,7 @@ def _study(states: States, rows: Rows, bot: SearchBot, reach: float, actions: Ac
     drafting = states["on_table"][rows] > 0
     for index, row in zip(np.flatnonzero(drafting), rows[drafting].tolist(), strict=True):
         found = bot.search(states[row : row + 1])
-        actions[row], values[index] = found["actions"][0], found["values"][0] / POINT
+        actions[row], values[index] = found["actions"][0], split_value(found["values"][0])[1]
     return _Ply(rows, facts, leads, signs, signs * values, np.where(drafting, reach, 1.0))
 
 
