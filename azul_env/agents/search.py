@@ -6,7 +6,8 @@ Values are the searcher's lead. Every other player is taken to play against the 
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.evaluation import POINT, evaluate, final_lead
+from azul_env.agents.certainty import final_value
+from azul_env.agents.evaluation import evaluate
 from azul_env.agents.move_order import list_candidates, note_cut, take_next
 from azul_env.agents.search_memory import (
     AT_LEAST,
@@ -27,13 +28,6 @@ from azul_env.rules.state import State, States, is_over
 from azul_env.rules.turn import play_until_deal
 
 _INFINITY = 1 << 28
-_CERTAIN = 1 << 24  # puts a won game above every evaluation, and a lost one below
-
-
-def split_value(value: int) -> tuple[int, float]:
-    """1 for a certain win, -1 for a certain loss or else 0, and the lead in points."""
-    result = round(value / _CERTAIN)
-    return result, (value - result * _CERTAIN) / POINT
 
 
 @kernel
@@ -142,8 +136,7 @@ def _settles(entry: np.void, depth: int, low: int, high: int) -> bool:
 @inlined
 def _judge(search: Search, network: Network, state: State) -> int:
     if is_over(state):
-        lead = final_lead(state, search["me"])
-        return lead + _CERTAIN * np.sign(lead)
+        return final_value(state, search["me"])
     if search["learned"]:
         return predict(state, search["me"], network)
     return evaluate(state, search["me"], search["weights"])

@@ -6,11 +6,12 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.agents.certainty import in_points
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
-from azul_env.agents.evaluation import POINT, TUNED, pack_weights
+from azul_env.agents.evaluation import TUNED, pack_weights
 from azul_env.agents.move_order import twin_of
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
-from azul_env.agents.search import split_value, think
+from azul_env.agents.search import think
 from azul_env.agents.search_memory import SEARCH, Search
 from azul_env.agents.value_network import NETWORK, pack_network
 from azul_env.rules.errors import AzulError
@@ -53,7 +54,7 @@ class SearchBot(BatchAgent):
     def analyse(self, game: Game) -> dict[Move, float]:
         states = self._playable(game)
         found = self.search(states, every_move=True)
-        points = _in_points(found["values"][: found["count"]].tolist())
+        points = in_points(found["values"][: found["count"]].tolist())
         values = dict(zip(found["actions"].tolist(), points, strict=False))
         analysis = {}
         for move in game.legal_moves():
@@ -109,15 +110,6 @@ class ExpertBot(SearchBot):
 
     def _network(self) -> NDArray[np.void]:
         return pack_network(self._checkpoint)
-
-
-def _in_points(values: list[int]) -> list[float]:
-    """Each value's lead, kept just below the lead of every move with a better certain result."""
-    leads = [split_value(value) for value in values]
-    return [
-        min([lead, *(other - 1 / POINT for better, other in leads if better > result)])
-        for result, lead in leads
-    ]
 
 
 @functools.cache

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from azul_env import Game, load_agent
+from azul_env.agents.certainty import split_value
 from azul_env.agents.evaluation import POINT, TUNED, evaluate, pack_weights
-from azul_env.agents.search import split_value
 from azul_env.agents.search_memory import SOLVED
 from azul_env.arena.matches import play_match
 from azul_env.rules.game import game_view, states_of
@@ -72,9 +72,9 @@ def test_search_agrees_with_minimax_at_the_end_of_a_round(setting):
     assert checked >= 15
 
 
-@pytest.mark.parametrize("name", ["search", "expert"])
-def test_a_certain_win_is_not_given_up_for_a_better_forecast(name):
-    agent, checked = load_agent(f"{name}:nodes=1"), 0
+@pytest.mark.parametrize("spec", ["heuristic", "search:nodes=1", "expert:nodes=1"])
+def test_a_certain_win_is_not_given_up_for_a_better_forecast(spec):
+    agent, checked = load_agent(spec), 0
     for seed in range(300):
         game, bots = Game(seed=seed), [load_agent(bot, seed) for bot in ("heuristic", "random")]
         while not game.is_over:
