@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from azul_env.agents.checkpoint import Checkpoint
+from azul_env.agents.protocol import Rows
 from azul_env.encoding.decoding import decode
 from azul_env.encoding.feature_table import LOOKAHEADS, NUM_FEATURES
 from azul_env.encoding.features import describe_moves
@@ -17,6 +18,7 @@ from azul_env.encoding.sections import (
     observation_size,
 )
 from azul_env.rules.errors import one_of
+from azul_env.rules.jit import kernel
 from azul_env.rules.setting import Setting
 
 Network = Callable[[Floats, Mask], Floats]  # to a logit for each action; only legal ones count
@@ -32,6 +34,21 @@ class _Linear:
         outputs = inputs @ self._weight
         outputs += self._bias
         return outputs
+
+    def rectified(self, inputs: Floats, contexts: Floats, rows: Rows) -> Floats:
+        """`relu(self(inputs) + contexts[rows])`, in one pass over the outputs."""
+        outputs = inputs @ self._weight
+        _shift_and_rectify(outputs, self._bias, contexts, rows)
+        return outputs
+
+
+@kernel
+def _shift_and_rectify(outputs: Floats, bias: Floats, contexts: Floats, rows: Rows) -> None:
+    for index, row in enumerate(rows):
+        output, context = outputs[index], contexts[row]
+        for unit in range(len(output)):
+            value = output[unit] + bias[unit] + context[unit]
+            output[unit] = np.float32(0) if value < 0 else value
 
 
 class _LayerNorm:
@@ -80,9 +97,9 @@ class MoveNetwork:
         summary = np.minimum(observations, self._limits)
         for linear, norm in self._trunk:
             summary = _relu(norm(linear(summary)))
-        hidden = self._first(moves.features)
-        hidden += self._context(summary)[moves.rows]
-        hidden = _relu(self._second(_relu(hidden)))
+        hidden = self._first.rectified(moves.features, self._context(summary), moves.rows)
+        no_context = np.zeros((len(masks), self._second.size), np.float32)
+        hidden = self._second.rectified(hidden, no_context, moves.rows)
         logits = np.zeros(masks.shape, np.float32)
         logits[moves.rows, moves.actions] = self._score(hidden)[:, 0]
         return logits
