@@ -7,6 +7,7 @@ import importlib
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.agents.blas import one_blas_thread
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.networks import NETWORKS, Network
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
@@ -52,7 +53,8 @@ class _PolicyAgent(BatchAgent):
     def _logits(self, states: States) -> NDArray[np.float64]:
         setting = setting_of(states[0])
         observations, masks = encode(states, setting)
-        logits = self._network_for(setting)(observations, masks)
+        with one_blas_thread():  # so that a close choice is the same in any process
+            logits = self._network_for(setting)(observations, masks)
         if not np.isfinite(logits[masks != 0]).all():
             raise AzulError(f"The policy of {self.name} gives numbers that are not finite.")
         return np.where(masks, logits, -np.inf).astype(np.float64)

@@ -119,7 +119,7 @@ def test_a_checkpoint_for_another_setting_is_refused(azul, arguments, asked):
 
 @pytest.mark.parametrize(
     ("agent", "games"),
-    [("net:temperature=1", 300), ("search:nodes=300", 8), ("mine.py:chatty", 10)],
+    [("ppo", 100), ("net:temperature=1", 300), ("search:nodes=300", 8), ("mine.py:chatty", 10)],
 )
 def test_the_number_of_jobs_changes_nothing(azul, agent, games):
     write_untrained("net", 0)

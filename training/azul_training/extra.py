@@ -4,7 +4,7 @@ import importlib.util
 
 from azul_env.rules.errors import AzulError
 
-_MODULES = ("torch", "sb3_contrib", "tensorboard", "matplotlib", "filelock", "threadpoolctl")
+_MODULES = ("torch", "sb3_contrib", "tensorboard", "matplotlib", "filelock")
 
 
 class MissingExtraError(AzulError, ImportError):

@@ -19,6 +19,7 @@ from azul_env.rules.errors import AzulError, quote, suggest
 from azul_env.rules.setting import Setting
 from azul_training.config import Policy
 from azul_training.move_policy import MovePolicy
+from azul_training.threads import using_threads
 
 TorchPolicy = MaskableActorCriticPolicy
 
@@ -108,7 +109,7 @@ class TorchNetwork:
 
     @torch.no_grad()
     def __call__(self, observations: Floats, masks: Mask) -> Floats:
-        with blaming(self._checkpoint.architecture):
+        with using_threads(1), blaming(self._checkpoint.architecture):
             found: Any = self._policy.get_distribution(torch.from_numpy(observations), masks)
         return found.distribution.logits.numpy()
 
