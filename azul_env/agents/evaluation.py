@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.agents.values import POINT, final_value
 from azul_env.encoding.outlook import (
     dead_ends,
     homeless_tiles,
@@ -13,7 +14,6 @@ from azul_env.encoding.outlook import (
     tiles_on_table,
 )
 from azul_env.rules.board import room_on_line
-from azul_env.rules.ending import standing
 from azul_env.rules.heaps import count_of, heap_of
 from azul_env.rules.jit import compiled, inlined
 from azul_env.rules.machine import count_bits, local_ints, wide
@@ -28,9 +28,6 @@ from azul_env.rules.wall import (
     row_of,
     tile_points,
 )
-
-POINT = 100
-WIN = 10 * POINT  # what a win adds to the final margin
 
 # From benchmarks/tune_heuristic.py. The yardstick bots rest on these: never change them.
 TUNED = {
@@ -70,21 +67,10 @@ def pack_weights(weights: Mapping[str, float]) -> NDArray[np.void]:
 
 
 @compiled
-def final_lead(state: State, me: int) -> int:
-    """The value of a finished game: the margin over the best other player, and the result."""
-    rival = 1 if me == 0 else 0
-    for player in range(wide(state["players"])):
-        if player != me and standing(state, player) > standing(state, rival):
-            rival = player
-    margin = wide(state["score"][me]) - wide(state["score"][rival])
-    return POINT * margin + WIN * np.sign(standing(state, me) - standing(state, rival))
-
-
-@compiled
 def evaluate(state: State, me: int, weights: Weights) -> int:
     """How far a player leads the mean of the others. The next deal may still be due."""
     if is_over(state):
-        return final_lead(state, me)
+        return final_value(state, me)
     players, table = wide(state["players"]), tiles_on_table(state)
     walls, values, longest = local_ints(MAX_PLAYERS), local_ints(MAX_PLAYERS), 0
     for player in range(players):

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.certainty import final_value, in_points
 from azul_env.agents.evaluation import TUNED, Weights, evaluate, pack_weights
 from azul_env.agents.one_ply import Ints, RankingBot, draw_best
 from azul_env.agents.protocol import Actions, Rows, Streams
+from azul_env.agents.values import in_points
 from azul_env.rules.jit import compiled, kernel
 from azul_env.rules.machine import local_copy, local_ints, wide
 from azul_env.rules.setting import MAX_ACTIONS
-from azul_env.rules.state import State, States, is_over
+from azul_env.rules.state import State, States
 from azul_env.rules.turn import list_actions, play_until_deal
 
 
@@ -48,9 +48,9 @@ def _rank_first(states: States, legal: Ints, ranks: Ints, weights: NDArray[np.vo
 
 @compiled
 def _rank(state: State, legal: Ints, ranks: Ints, weights: Weights) -> int:
-    me, count = wide(state["to_move"]), list_actions(state, legal)
+    count = list_actions(state, legal)
     for index in range(count):
         after = local_copy(state)
         play_until_deal(after, wide(legal[index]))
-        ranks[index] = final_value(after, me) if is_over(after) else evaluate(after, me, weights)
+        ranks[index] = evaluate(after, wide(state["to_move"]), weights)
     return count

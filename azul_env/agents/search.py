@@ -6,7 +6,6 @@ Values are the searcher's lead. Every other player is taken to play against the 
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.certainty import final_value
 from azul_env.agents.evaluation import evaluate
 from azul_env.agents.move_order import list_candidates, note_cut, take_next
 from azul_env.agents.search_memory import (
@@ -135,8 +134,6 @@ def _settles(entry: np.void, depth: int, low: int, high: int) -> bool:
 
 @inlined
 def _judge(search: Search, network: Network, state: State) -> int:
-    if is_over(state):
-        return final_value(state, search["me"])
     if search["learned"]:
         return predict(state, search["me"], network)
     return evaluate(state, search["me"], search["weights"])

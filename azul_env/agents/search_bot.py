@@ -6,7 +6,6 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.certainty import in_points
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.evaluation import TUNED, pack_weights
 from azul_env.agents.move_order import twin_of
@@ -14,6 +13,7 @@ from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.agents.search import think
 from azul_env.agents.search_memory import SEARCH, Search
 from azul_env.agents.value_network import NETWORK, pack_network
+from azul_env.agents.values import in_points
 from azul_env.rules.errors import AzulError
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move

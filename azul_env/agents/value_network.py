@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.agents.checkpoint import Checkpoint
-from azul_env.agents.evaluation import POINT, final_lead
 from azul_env.agents.value_inputs import MOST_FACTS, NUM_FACTS, Facts, list_facts
+from azul_env.agents.values import POINT, final_value
 from azul_env.agents.vectors import add_scaled, positive_places
 from azul_env.encoding.observation import Floats
 from azul_env.rules.jit import compiled, inlined
@@ -49,7 +49,7 @@ def pack_network(checkpoint: Checkpoint) -> NDArray[np.void]:
 def predict(state: State, me: int, network: Network) -> int:
     """A player's expected `final_lead`. The next deal may still be due."""
     if is_over(state):
-        return final_lead(state, me)
+        return final_value(state, me)
     movers, others = local_ints(MOST_FACTS), local_ints(MOST_FACTS)
     movers_count, others_count, lead = list_facts(state, movers, others)
     hidden = local_floats(HIDDEN_WIDTH)

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from azul_env import Game, load_agent
-from azul_env.agents.certainty import split_value
-from azul_env.agents.evaluation import POINT, TUNED, evaluate, pack_weights
+from azul_env.agents.evaluation import TUNED, evaluate, pack_weights
 from azul_env.agents.search_memory import SOLVED
+from azul_env.agents.values import POINT, final_lead, split_value
 from azul_env.arena.matches import play_match
 from azul_env.rules.game import game_view, states_of
 from azul_env.rules.jit import kernel
 from azul_env.rules.setting import SETTINGS, Setting
+from azul_env.rules.state import is_over
 from azul_env.rules.turn import play_until_deal
 from tests.playing import in_every_setting, positions
 
@@ -23,6 +24,8 @@ WEIGHTS = pack_weights(TUNED)
 def play_and_judge(states, action, me, weights):
     """Whether the round goes on, and the evaluation."""
     awaits_deal = play_until_deal(states[0], action)
+    if is_over(states[0]):
+        return False, final_lead(states[0], me)
     return not awaits_deal, evaluate(states[0], me, weights[0])
 
 
@@ -35,7 +38,7 @@ def minimax(game, me, budget):
         goes_on, lead = play_and_judge(states, game.to_action(move), me, WEIGHTS)
         after = game_view(states)
         value = (np.sign(lead) if after.is_over else 0, lead / POINT)
-        if goes_on and not after.is_over:
+        if goes_on:
             choose = max if after.current_player == me else min
             value = choose(minimax(after, me, budget).values())
         values[move] = value
@@ -50,10 +53,11 @@ def groups(game):
 def check_against_minimax(game, nodes):
     exact = minimax(game, game.current_player, iter(range(nodes)))
     agent = load_agent("search:nodes=1e7")
-    for move, points in agent.analyse(game).items():
-        result, lead = exact[move]
+    analysis = agent.analyse(game)
+    assert analysis.keys() == exact.keys()
+    for move, (result, lead) in exact.items():
         caps = [other - 0.01 for better, other in exact.values() if better > result]
-        assert points == min([lead, *caps])
+        assert analysis[move] == min([lead, *caps])
     assert exact[agent.act(game)] == max(exact.values())
     found = agent.search(states_of(game))
     assert (found["depth"], split_value(found["values"][0])) == (SOLVED, max(exact.values()))

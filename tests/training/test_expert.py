@@ -9,9 +9,9 @@ import torch
 import yaml
 
 from azul_env.agents.checkpoint import read_checkpoint, shipped_path
-from azul_env.agents.evaluation import POINT
 from azul_env.agents.value_inputs import MOST_FACTS, NOTHING, NUM_FACTS, list_facts
 from azul_env.agents.value_network import pack_network, predict
+from azul_env.agents.values import POINT
 from azul_env.rules.game import states_of
 from azul_env.rules.jit import kernel
 from azul_env.rules.setting import Setting

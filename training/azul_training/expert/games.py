@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.certainty import split_value
 from azul_env.agents.checkpoint import Checkpoint
-from azul_env.agents.evaluation import POINT, final_lead
 from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
 from azul_env.agents.search_bot import EXPERT_SETTING, ExpertBot, SearchBot
 from azul_env.agents.value_inputs import MOST_FACTS, NOTHING, list_facts
+from azul_env.agents.values import POINT, final_lead, split_value
 from azul_env.arena.entrants import Entrant, hosting
 from azul_env.rules.chance import DEALS, open_stream
 from azul_env.rules.dealing import deal
