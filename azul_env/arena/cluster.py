@@ -4,6 +4,7 @@ import functools
 import logging
 import pickle
 import socket
+import time
 import urllib.parse
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
@@ -25,6 +26,7 @@ from azul_env.files.text import printable
 from azul_env.rules.errors import AzulError, quote
 
 _TASKS_PER_CPU = 4  # submitted ahead, so that no CPU waits and an autoscaler sees the demand
+_SECONDS_TO_STOP = 10
 
 
 class Cluster(Workers):
@@ -53,8 +55,7 @@ class Cluster(Workers):
             while running:
                 yield _collect(running)
         finally:
-            for reference in running:
-                ray.cancel(reference)
+            _cancel(list(running))
 
     def share(self, value: Value) -> Callable[[], Value]:
         # As bytes: Ray's own arrays are read-only, and numba would compile again for those.
@@ -96,6 +97,18 @@ def _collect(running: dict[Any, int]) -> tuple[int, Any]:
     except ray.exceptions.RayError as error:
         raise AzulError(f"Ray could not run a task: {_last_line(error)}") from None
     return running.pop(reference), result_of(reply)
+
+
+def _cancel(running: list[Any]) -> None:
+    """By force, since a sleep or compiled code ignores an interrupt.
+
+    Ray loses a cancellation that reaches a worker just before its task, so this asks again.
+    """
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    while running and time.monotonic() < deadline:
+        for reference in running:
+            ray.cancel(reference, force=True)
+        _, running = ray.wait(running, num_returns=len(running), timeout=0.5)
 
 
 def _last_line(error: Exception) -> str:

@@ -34,6 +34,11 @@ def nap(seconds):
     return os.getpid()
 
 
+def get_stuck(note):
+    note.touch()
+    nap(3600)
+
+
 class AwkwardError(Exception):
     def __init__(self, first, second):
         super().__init__(f"{first} and {second}")

@@ -135,6 +135,29 @@ def test_errors_come_back_and_stop_the_other_tasks(ray_cluster):
             list(workers.map(jobs.die, [0]))
 
 
+def test_stopping_frees_the_cpus_of_tasks_that_are_stuck(ray_cluster, tmp_path):
+    import ray
+
+    notes = [tmp_path / "first", tmp_path / "second"]
+
+    def tasks():
+        yield from notes
+        assert soon(lambda: all(note.exists() for note in notes))
+        raise KeyboardInterrupt
+
+    with open_workers(ray=ray_cluster.address) as workers:
+        with pytest.raises(KeyboardInterrupt):
+            list(workers.map(jobs.get_stuck, tasks()))
+        assert soon(lambda: ray.available_resources().get("CPU") == 2)
+
+
+def soon(holds):
+    deadline = time.monotonic() + 60
+    while not holds() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return holds()
+
+
 def test_a_wrong_address_is_refused(capsys):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
