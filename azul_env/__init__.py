@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from azul_env.encoding.sections import observation_sections
     from azul_env.envs.recorder import RecordReplays
     from azul_env.replay.reading import read_replays
-    from azul_env.rules.errors import IllegalMoveError
     from azul_env.rules.game import Game
     from azul_env.rules.move import Move
     from azul_env.rules.playout import playouts
+    from azul_env.support.errors import IllegalMoveError
 
 __all__ = [
     "Agent",
@@ -39,7 +39,7 @@ __all__ = [
 _HOMES = {
     "Agent": "agents.protocol",
     "Game": "rules.game",
-    "IllegalMoveError": "rules.errors",
+    "IllegalMoveError": "support.errors",
     "Move": "rules.move",
     "RecordReplays": "envs.recorder",
     "action_mask": "encoding.observation",

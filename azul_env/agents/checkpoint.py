@@ -14,9 +14,9 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from azul_env.files.writing import write_atomically
-from azul_env.rules.errors import AzulError, quote
 from azul_env.rules.setting import Setting
+from azul_env.support.atomic import write_atomically
+from azul_env.support.errors import AzulError, quote
 
 Tensors = Mapping[str, NDArray[Any]]
 

@@ -6,14 +6,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.one_ply import Ints, RankingBot, draw_best
+from azul_env.agents.one_ply import RankingBot, draw_best
 from azul_env.agents.protocol import Actions, Rows, Streams
+from azul_env.compiled.jit import compiled, inlined, kernel
+from azul_env.compiled.machine import Ints, local_copy, local_ints, lowest_bit, wide
 from azul_env.encoding.outlook import groups_on_table
 from azul_env.rules.board import room_on_line
 from azul_env.rules.drafting import legal_drafts, split_draft, takes_marker
 from azul_env.rules.heaps import FIELD, ONE_OF_EACH, count_of
-from azul_env.rules.jit import compiled, inlined, kernel
-from azul_env.rules.machine import local_copy, local_ints, lowest_bit, wide
 from azul_env.rules.projection import project, project_lines
 from azul_env.rules.setting import (
     DESTINATIONS,
@@ -26,7 +26,7 @@ from azul_env.rules.state import State, States, num_sources
 from azul_env.rules.tiling import NO_LINE
 from azul_env.rules.turn import list_actions, play_until_deal
 
-_POINT = LINES + 1  # in a rank, a point outweighs any number of tiles put on a line
+_RANKS_PER_POINT = LINES + 1  # in a rank, a point outweighs any number of tiles put on a line
 
 # A source's 30 drafts are ranked side by side, as the 32-bit lanes of vector instructions.
 _LANES = 32
@@ -43,7 +43,7 @@ class GreedyBot(RankingBot):
         _choose(states, rows, streams, actions)
 
     def _points(self, states: States, legal: Ints, values: Ints) -> NDArray[np.float64]:
-        return (values[: _rank_first(states, legal, values)] // _POINT).astype(np.float64)
+        return (values[: _rank_first(states, legal, values)] // _RANKS_PER_POINT).astype(np.float64)
 
 
 @kernel
@@ -73,7 +73,7 @@ def _rank_by_playing(state: State, legal: Ints, ranks: Ints) -> int:
             taken = count_of(state["sources"][source], colour)
             fitting = min(taken, room_on_line(state, player, line))
         play_until_deal(after, action)
-        ranks[index] = _POINT * project(after, player)[1] + fitting
+        ranks[index] = _RANKS_PER_POINT * project(after, player)[1] + fitting
     return count
 
 
@@ -96,7 +96,7 @@ def _shortlist(state: State, legal: Ints, ranks: Ints) -> int:
             gain = gains[lane] if taken >= rooms[lane] else _ZERO
             fall = falls[lane] if taken >= rooms[lane] else _ZERO
             cost = _floor_cost(np.int32(slots + fall + taken - fitting))
-            rank = np.int32(_POINT * (gain - cost) + fitting)
+            rank = np.int32(_RANKS_PER_POINT * (gain - cost) + fitting)
             lanes[lane] = rank = rank if drafts & _BIT[lane] else _ILLEGAL
             top = max(top, rank)
         if top >= best:

@@ -6,10 +6,12 @@ import numpy as np
 
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.protocol import Rows
-from azul_env.encoding.decoding import decode
-from azul_env.encoding.feature_table import LOOKAHEADS, NUM_FEATURES
-from azul_env.encoding.features import describe_moves
-from azul_env.encoding.observation import Floats, Mask
+from azul_env.compiled.jit import kernel
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.move_features.decoding import decode
+from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATURES
+from azul_env.encoding.move_features.features import describe_moves
+from azul_env.encoding.observation import Mask
 from azul_env.encoding.sections import (
     POINT_UNIT,
     ROUND_UNIT,
@@ -17,9 +19,8 @@ from azul_env.encoding.sections import (
     observation_sections,
     observation_size,
 )
-from azul_env.rules.errors import one_of
-from azul_env.rules.jit import kernel
 from azul_env.rules.setting import Setting
+from azul_env.support.errors import one_of
 
 Network = Callable[[Floats, Mask], Floats]  # to a logit for each action; only legal ones count
 

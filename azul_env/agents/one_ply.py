@@ -6,15 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.agents.protocol import BatchAgent
+from azul_env.compiled.jit import compiled
+from azul_env.compiled.machine import Ints, wide
 from azul_env.rules.chance import Stream, draw_below
 from azul_env.rules.game import Game
-from azul_env.rules.jit import compiled
-from azul_env.rules.machine import wide
 from azul_env.rules.move import Move
 from azul_env.rules.setting import MAX_ACTIONS
 from azul_env.rules.state import States
-
-Ints = NDArray[np.int32]
 
 
 class RankingBot(BatchAgent):

@@ -11,15 +11,15 @@ from azul_env.agents.blas import one_blas_thread
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.networks import NETWORKS, Network
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
-from azul_env.agents.run_folder import BEST, LATEST, STATE_ARCHITECTURE
+from azul_env.agents.run_files import BEST, LATEST, STATE_ARCHITECTURE
+from azul_env.compiled.jit import kernel
 from azul_env.encoding.observation import encode
 from azul_env.rules.chance import draw_below
-from azul_env.rules.errors import AzulError, quote
 from azul_env.rules.game import Game
-from azul_env.rules.jit import kernel
 from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import States, setting_of
+from azul_env.support.errors import AzulError, quote
 
 _ROWS_AT_ONCE = 128  # keeps the moves' hidden vectors in the processor's cache
 _GRAINS = 1 << 30

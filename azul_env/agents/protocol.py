@@ -6,13 +6,13 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.jit import compiled, kernel
 from azul_env.rules.chance import BOTS, Stream, checked_seed, open_stream
-from azul_env.rules.errors import AzulError
 from azul_env.rules.game import Game, states_of
-from azul_env.rules.jit import compiled, kernel
 from azul_env.rules.move import Move
 from azul_env.rules.setting import MAX_PLAYERS, Setting
 from azul_env.rules.state import States
+from azul_env.support.errors import AzulError
 
 Rows = NDArray[np.int64]  # indices into an array of states
 Streams = NDArray[np.uint64]  # (games, MAX_PLAYERS): each seat's own random numbers

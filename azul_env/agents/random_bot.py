@@ -1,8 +1,8 @@
 """`random`: each legal move is as likely as any other."""
 
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
+from azul_env.compiled.jit import kernel
 from azul_env.rules.game import Game
-from azul_env.rules.jit import kernel
 from azul_env.rules.move import Move
 from azul_env.rules.playout import random_action
 from azul_env.rules.state import States

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from azul_env.agents.protocol import Agent, BatchAgent
-from azul_env.agents.run_folder import best_in
+from azul_env.agents.run_files import best_in
 from azul_env.agents.user import adopt, import_object
-from azul_env.rules.errors import AzulError, one_of, quote, suggest
+from azul_env.support.errors import AzulError, one_of, quote, suggest
 
 
 class _Kind(NamedTuple):
@@ -87,7 +87,7 @@ def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool
     from azul_env.agents.checkpoint import read_checkpoint
     from azul_env.agents.policy_agent import CheckpointAgent
     from azul_env.agents.search_bot import ExpertBot
-    from azul_env.agents.value_network import VALUE_ARCHITECTURE
+    from azul_env.search.value_network import VALUE_ARCHITECTURE
 
     if path.suffix == ".py":
         raise AzulError(f"Say which agent in {quote(str(path))} to play, as in {path.name}:name.")

@@ -13,10 +13,10 @@ import numpy as np
 
 from azul_env.agents.protocol import Actions, AgentError, BatchAgent, Rows, Streams
 from azul_env.rules.chance import derive_seed
-from azul_env.rules.errors import AzulError, quote, suggest
 from azul_env.rules.game import Game, game_view
 from azul_env.rules.move import Move
 from azul_env.rules.state import States
+from azul_env.support.errors import AzulError, quote, suggest
 
 
 class UserAgent(BatchAgent):

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.agents.protocol import AgentError, BatchAgent, Rows
-from azul_env.arena.entrants import Entrant, hosting
-from azul_env.arena.referee import ALL_LEGAL, SHARE, advance
-from azul_env.arena.tally import WIN, Tally
+from azul_env.arena.accounts import ALL_LEGAL, SHARE, advance
+from azul_env.arena.entrants import Entrant, isolating_user_code
+from azul_env.arena.tally import SOLE_WIN, Tally
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Replay
 from azul_env.rules.chance import derive_seed
@@ -69,7 +69,7 @@ def play_chunk(chunk: Chunk) -> Played | Failure:
     entrants = [fetch() for fetch in chunk.sides]
     games = _Games(chunk)
     try:
-        with hosting(entrants, derive_seed(chunk.seed, chunk.deals.start, "globals")):
+        with isolating_user_code(entrants, derive_seed(chunk.seed, chunk.deals.start, "globals")):
             for entrant in entrants:
                 games.warm_up(entrant)
             games.play([entrant.agent for entrant in entrants])
@@ -131,8 +131,8 @@ class _Games:
         shares = ours[:, SHARE].reshape(-1, self._accounts.shape[1])  # (deals, seats)
         return Tally(
             deals=len(shares),
-            wins=int((shares == WIN).sum()),
-            draws=int(((shares > 0) & (shares < WIN)).sum()),
+            wins=int((shares == SOLE_WIN).sum()),
+            draws=int(((shares > 0) & (shares < SOLE_WIN)).sum()),
             shares=shares.sum(axis=0),
             squares=int((shares.sum(axis=1) ** 2).sum()),
             points=totals[:, :SHARE],

@@ -16,9 +16,9 @@ import numpy as np
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent, is_import
 from azul_env.agents.user import UserAgent
-from azul_env.arena.parcels import Parcel
-from azul_env.arena.tasks import Workers
-from azul_env.rules.errors import AzulError
+from azul_env.parallel.packed_files import PackedFiles
+from azul_env.parallel.tasks import Workers
+from azul_env.support.errors import AzulError
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +55,15 @@ def enter(agent: Any, *, allow_code: bool = False) -> Entrant:
 
 
 @contextlib.contextmanager
-def hosting(entrants: Iterable[Entrant], seed: int) -> Iterator[None]:
+def isolating_user_code(entrants: Iterable[Entrant], seed: int) -> Iterator[None]:
     """While a user's agent plays, seed the global generators and keep its prints off stdout."""
     is_needed = any(entrant.is_users for entrant in entrants)
-    with set_apart(seed) if is_needed else contextlib.nullcontext():
+    with seeded_globals(seed) if is_needed else contextlib.nullcontext():
         yield
 
 
 @contextlib.contextmanager
-def set_apart(seed: int) -> Iterator[None]:
+def seeded_globals(seed: int) -> Iterator[None]:
     """Seed the global generators for a while, and meanwhile send prints to standard error."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))
@@ -90,7 +90,7 @@ class _Import:
         place = self.spec.rpartition(":")[0]
         files = [Path(place).expanduser().resolve()] if place.endswith(".py") else []
         folder = files[0].parent if files else Path.cwd()
-        sources = Parcel.pack(folder, sorted({*files, *_modules_imported_from(folder)}))
+        sources = PackedFiles.pack(folder, sorted({*files, *_modules_imported_from(folder)}))
         return _enter_from, (sources, self.spec, files[0].name if files else None)
 
 
@@ -102,7 +102,7 @@ def _modules_imported_from(folder: Path) -> Iterator[Path]:
             yield from filter(os.path.isfile, (Path(f"{stem}.py"), stem / "__init__.py"))
 
 
-def _enter_from(sources: Parcel, spec: str, file: str | None) -> Entrant:
+def _enter_from(sources: PackedFiles, spec: str, file: str | None) -> Entrant:
     with tempfile.TemporaryDirectory(prefix="azul-") as folder:
         sources.unpack(Path(folder))
         sys.path.insert(0, folder)

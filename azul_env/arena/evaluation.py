@@ -10,8 +10,8 @@ from azul_env.arena.matches import Match, Series
 from azul_env.arena.statistics import elo
 from azul_env.arena.tally import AGENT, OPPONENT, Tally
 from azul_env.rules.chance import derive_seed
-from azul_env.rules.errors import AzulError
 from azul_env.rules.setting import SETTINGS, Setting
+from azul_env.support.errors import AzulError
 
 _GAMES, _GAMES_WITH_SEARCH = 1000, 100
 

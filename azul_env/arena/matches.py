@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from azul_env.agents.protocol import AgentError
 from azul_env.arena.chunks import Chunk, Failure, Log, play_chunk
 from azul_env.arena.entrants import Entrant, enter
-from azul_env.arena.interrupts import uninterrupted
 from azul_env.arena.tally import Tally
-from azul_env.arena.tasks import Workers
+from azul_env.parallel.tasks import Workers
 from azul_env.replay.replay import Replay
 from azul_env.rules.chance import derive_seed
-from azul_env.rules.errors import whole_number
 from azul_env.rules.setting import Setting
+from azul_env.support.errors import whole_number
+from azul_env.support.signals import uninterrupted
 
 _DEALS_PER_CHUNK = 128  # for fast agents; slow ones get one, to spread well and to stop soon
 _MOST_GAMES = 10**12

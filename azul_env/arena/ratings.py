@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from azul_env.arena.statistics import ELO_PER_LOG_ODDS, Sample, Z, dispersion
 
-Floats = NDArray[np.float64]
+Doubles = NDArray[np.float64]
 
 ANCHOR_RATING = 1000.0
 _TRACE = 1e-7  # of a win, given to all against all, so that the fit stays finite after a sweep
@@ -65,16 +65,16 @@ def _chained_to(anchor: int, edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return reached
 
 
-def _surprise(strengths: Floats) -> Floats:
+def _surprise(strengths: Doubles) -> Doubles:
     """Minus the log of the chance that the row's agent beats the column's."""
     return np.logaddexp(0, strengths - strengths[:, None])
 
 
-def _loss(won: Floats, strengths: Floats) -> float:
+def _loss(won: Doubles, strengths: Doubles) -> float:
     return float(np.vdot(won, _surprise(strengths)))
 
 
-def _fit(won: Floats, start: Floats, fixed: list[int]) -> Floats:
+def _fit(won: Doubles, start: Doubles, fixed: list[int]) -> Doubles:
     """The strengths of least loss, by Newton's method. Those in `fixed` keep their start."""
     strengths, played = start.copy(), won + won.T
     while True:
@@ -93,7 +93,7 @@ def _fit(won: Floats, start: Floats, fixed: list[int]) -> Floats:
         strengths += step * np.log1p(stretch) / stretch
 
 
-def _bound(won: Floats, best: Floats, agent: int, anchor: int, limit: float, side: int) -> float:
+def _bound(won: Doubles, best: Doubles, agent: int, anchor: int, limit: float, side: int) -> float:
     """How far to one side an agent's strength can go before the loss passes `limit`."""
     strengths, step, bracketed = best, side / 4, False
     while abs(step) > 1e-4:

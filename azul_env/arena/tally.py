@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from azul_env.arena.statistics import Sample, score_interval
 
-Ints = NDArray[np.int64]
+Totals = NDArray[np.int64]
 
 SOURCES_OF_POINTS = ("wall", "floor", "rows", "columns", "colours")
-WIN = 12  # in twelfths, a win splits evenly among up to four winners
+SOLE_WIN = 12  # in twelfths, a win splits evenly among up to four winners
 AGENT, OPPONENT = range(2)
 
 
@@ -21,10 +21,10 @@ class Tally(NamedTuple):
     deals: int
     wins: int
     draws: int  # wins that were shared
-    shares: Ints  # (players,): the agent's shares of the win, by its seat
+    shares: Totals  # (players,): the agent's shares of the win, by its seat
     squares: int  # of each deal's sum of shares
-    points: Ints  # (2, SOURCES_OF_POINTS); the opponent's are summed over its seats
-    moves: Ints  # (2,)
+    points: Totals  # (2, SOURCES_OF_POINTS); the opponent's are summed over its seats
+    moves: Totals  # (2,)
     seconds: NDArray[np.float64]  # (2,): spent choosing those moves
 
     @classmethod
@@ -50,7 +50,7 @@ class Tally(NamedTuple):
     @property
     def score(self) -> float:
         """The agent's mean share of the win."""
-        return int(self.shares.sum()) / (WIN * self.games)
+        return int(self.shares.sum()) / (SOLE_WIN * self.games)
 
     @property
     def score_ci(self) -> tuple[float, float]:
@@ -58,12 +58,12 @@ class Tally(NamedTuple):
 
     @property
     def score_by_seat(self) -> list[float]:
-        return (self.shares / (WIN * self.deals)).tolist()
+        return (self.shares / (SOLE_WIN * self.deals)).tolist()
 
     @property
     def sample(self) -> Sample:
         spread = self.squares - int(self.shares.sum()) ** 2 / self.deals
-        return Sample(self.deals, self.score, spread / (WIN * self.players) ** 2)
+        return Sample(self.deals, self.score, spread / (SOLE_WIN * self.players) ** 2)
 
     @property
     def mean_points(self) -> float:

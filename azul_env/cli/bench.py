@@ -3,7 +3,7 @@
 import json
 import sys
 
-from azul_env.cli.options import AsJson, Players, Wall
+from azul_env.cli.flags import AsJson, Players, Wall
 from azul_env.rules.setting import Setting
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.options import AllowCode, AsJson, Jobs, Players, Ray, Seed, Wall
+from azul_env.cli.flags import AllowCode, AsJson, Jobs, Players, Ray, Seed, Wall
 
 
 def command(
@@ -44,7 +44,7 @@ def command(
     from azul_env.cli.match_running import conclude, play_with_progress
     from azul_env.cli.match_tables import evaluation_tables
     from azul_env.replay.writing import ReplayLog
-    from azul_env.rules.errors import whole_number
+    from azul_env.support.errors import whole_number
 
     seed = whole_number("The seed", seed, 0)
     log = None if save is None else ReplayLog(save)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.options import (
+from azul_env.cli.flags import (
     AllowCode,
     Jobs,
     Out,
@@ -39,8 +39,8 @@ def command(
     require_train_extra()
     from azul_training.expert.config import ExpertConfig
     from azul_training.expert.pipeline import run_pipeline
-    from azul_training.launch import plan_launch
-    from azul_training.run_folder import default_folder, is_run
+    from azul_training.runs.launch import plan_launch
+    from azul_training.runs.run_folder import default_folder, is_run
 
     if config is None:
         out = out or str(default_folder("expert", resume))

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import typer
 
-from azul_env.files.text import printable
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
+from azul_env.support.printing import printable
 
 _COMMANDS = ("train", "eval", "tournament", "watch", "play", "replay", "plot", "expert", "bench")
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141

@@ -14,11 +14,11 @@ from rich.table import Column
 from azul_env.arena.chunks import Failure
 from azul_env.arena.matches import Match, Series
 from azul_env.arena.tally import Tally
-from azul_env.arena.workers import open_workers
-from azul_env.files.text import printable
+from azul_env.parallel.workers import open_workers
 from azul_env.replay.replay import Replay
 from azul_env.replay.writing import ReplayLog
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
+from azul_env.support.printing import printable
 
 
 def play_with_progress(series: Series, jobs: int, ray: str | None) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from azul_env.files.text import printable
 from azul_env.rules.setting import Setting
+from azul_env.support.printing import printable
 
 Report = dict[str, Any]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from azul_env.files.text import printable
+from azul_env.support.printing import printable
 
 
 def command(
@@ -25,7 +25,7 @@ def command(
     from azul_training.extra import require_train_extra
 
     require_train_extra()
-    from azul_training.plot import plot
+    from azul_training.runs.curves import plot
 
     plot(runs, out, measure or (), x)
     print(printable(out))

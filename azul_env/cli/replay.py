@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from azul_env.cli.options import AllowCode
-from azul_env.cli.terminal.options import DEFAULT_SPEED, Speed
-from azul_env.files.text import printable
-from azul_env.files.writing import check_writable
-from azul_env.rules.errors import AzulError, whole_number
+from azul_env.cli.flags import AllowCode
+from azul_env.cli.viewer.viewer_flags import DEFAULT_SPEED, Speed
+from azul_env.support.atomic import check_writable
+from azul_env.support.errors import AzulError, whole_number
+from azul_env.support.printing import printable
 
 _ANALYSE = ("--analyse", "--analyze")
 _STRONGEST = ""  # the spec of a bare --analyse
@@ -63,14 +63,14 @@ def command(
     for path in images:
         _check_image_path(path, file, images)
     if list_games:
-        from azul_env.cli.terminal.listing import print_games
+        from azul_env.cli.viewer.listing import print_games
 
         print_games(file)
         return
 
-    from azul_env.cli.terminal.library import Library
-    from azul_env.cli.terminal.output import is_interactive
-    from azul_env.cli.terminal.viewer import Viewer
+    from azul_env.cli.viewer.library import Library
+    from azul_env.cli.viewer.output import is_interactive
+    from azul_env.cli.viewer.viewer import Viewer
     from azul_env.replay.shelf import Shelf
 
     library = Library(Shelf(file), analyse or None, analyse is not None, allow_code)

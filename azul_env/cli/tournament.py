@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.options import AllowCode, AsJson, Jobs, Ray, Seed, Wall
+from azul_env.cli.flags import AllowCode, AsJson, Jobs, Ray, Seed, Wall
 
 
 def command(
@@ -27,26 +27,26 @@ def command(
     allow_code: AllowCode = False,
 ) -> None:
     """Rate agents in a two-player round robin, with greedy at 1000."""
-    from azul_env.arena import tournament
+    from azul_env.arena import round_robin
     from azul_env.arena.evaluation import setting_for
     from azul_env.arena.matches import Series
     from azul_env.cli.match_running import conclude, play_with_progress
     from azul_env.cli.match_tables import tournament_tables
-    from azul_env.files.writing import check_writable, write_atomically
-    from azul_env.rules.errors import whole_number
+    from azul_env.support.atomic import check_writable, write_atomically
+    from azul_env.support.errors import whole_number
 
     seed = whole_number("The seed", seed, 0)
     if csv is not None:
         check_writable(csv)
-    field = tournament.enter_field(specs, allow_code=allow_code)
-    series = Series(tournament.round_robin(field, setting_for(field, 2, wall), games, seed))
+    field = round_robin.enter_field(specs, allow_code=allow_code)
+    series = Series(round_robin.round_robin(field, setting_for(field, 2, wall), games, seed))
 
     play_with_progress(series, jobs, ray)
-    report = tournament.tournament_report(field, series, seed)
+    report = round_robin.tournament_report(field, series, seed)
     with conclude(series):
         if as_json:
             print(json.dumps(report, indent=2))
         elif series.played():
             print(tournament_tables(report))
         if csv is not None and series.played():
-            write_atomically(csv, tournament.report_as_csv(report))
+            write_atomically(csv, round_robin.report_as_csv(report))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.options import (
+from azul_env.cli.flags import (
     AllowCode,
     Jobs,
     Out,
@@ -16,7 +16,7 @@ from azul_env.cli.options import (
     as_spec,
     with_seed,
 )
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
 
 
 def command(
@@ -44,7 +44,7 @@ def command(
     import azul_training
 
     train = azul_training.train  # says so if the extra is missing
-    from azul_training.sweep import seeds_in, sweep
+    from azul_training.ppo.sweep import seeds_in, sweep
 
     changes = with_seed(overrides, seed)
     if seeds is not None or (resume and seeds_in(out or config)):

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.options import AllowCode, Seed, Wall
-from azul_env.cli.terminal.options import DEFAULT_SPEED, Position, Save, Speed
-from azul_env.files.text import printable
-from azul_env.rules.errors import AzulError
+from azul_env.cli.flags import AllowCode, Seed, Wall
+from azul_env.cli.viewer.viewer_flags import DEFAULT_SPEED, Position, Save, Speed
+from azul_env.support.errors import AzulError
+from azul_env.support.printing import printable
 
 
 def command(
@@ -28,12 +28,12 @@ def command(
         raise AzulError(f"Give 2 to 4 agents, not {len(specs)}, as in: azul watch greedy random")
 
     from azul_env.agents.protocol import AgentError
-    from azul_env.cli.terminal.film import Film
-    from azul_env.cli.terminal.live import LiveGame, chosen_seed, new_game
-    from azul_env.cli.terminal.output import is_interactive
-    from azul_env.cli.terminal.signals import ending_with
-    from azul_env.cli.terminal.viewer import Viewer
+    from azul_env.cli.viewer.film import Film
+    from azul_env.cli.viewer.live import LiveGame, chosen_seed, new_game
+    from azul_env.cli.viewer.output import is_interactive
+    from azul_env.cli.viewer.viewer import Viewer
     from azul_env.replay.writing import ReplayLog
+    from azul_env.support.signals import ending_with
 
     log, seed = ReplayLog(save) if save else None, chosen_seed(seed)
     start = new_game(len(specs), wall, seed, position)

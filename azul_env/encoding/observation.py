@@ -3,6 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.jit import compiled, inlined, kernel
+from azul_env.compiled.machine import Floats, wide
+from azul_env.compiled.unpacking import unpack
 from azul_env.encoding.sections import (
     POINT_UNIT,
     ROUND_UNIT,
@@ -12,20 +15,16 @@ from azul_env.encoding.sections import (
     TILE_UNIT,
     observation_size,
 )
-from azul_env.encoding.unpacking import unpack
 from azul_env.rules.drafting import legal_drafts
-from azul_env.rules.errors import whole_number
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.heaps import FIELD, heap_of
-from azul_env.rules.jit import compiled, inlined, kernel
-from azul_env.rules.machine import wide
 from azul_env.rules.projection import project
 from azul_env.rules.setting import CENTRE, COLOURS, COLUMNS, DRAFTS_PER_SOURCE, LINES, Setting
 from azul_env.rules.state import ROUND_LIMIT, ROW, State, States, is_over, num_sources, seat_after
 from azul_env.rules.tiling import line_to_place
 from azul_env.rules.turn import first_column_action, legal_columns
+from azul_env.support.errors import whole_number
 
-Floats = NDArray[np.float32]
 Mask = NDArray[np.int8]
 
 CELLS = LINES * COLUMNS

@@ -1,9 +1,9 @@
 """What the tiles on the table promise and threaten for a player."""
 
+from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.machine import count_bits, wide
 from azul_env.rules.board import room_on_line
 from azul_env.rules.heaps import colours_in, count_of, heap_of
-from azul_env.rules.jit import compiled, inlined
-from azul_env.rules.machine import count_bits, wide
 from azul_env.rules.setting import COLOURS, LINES
 from azul_env.rules.state import State, num_sources
 from azul_env.rules.turn import next_starter

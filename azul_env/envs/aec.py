@@ -12,20 +12,20 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from azul_env.encoding.observation import Floats, Mask, observe, write_mask, write_observation
+from azul_env.compiled.jit import kernel
+from azul_env.compiled.machine import Floats, wide
+from azul_env.encoding.observation import Mask, observe, write_mask, write_observation
 from azul_env.encoding.sections import observation_size
 from azul_env.envs.batch import Episodes, has_ended
 from azul_env.envs.episode import Episode
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.referee import Referee
 from azul_env.envs.rewards import Reward, pay
-from azul_env.rules.errors import AzulError, quote, suggest
 from azul_env.rules.game import Game
-from azul_env.rules.jit import kernel
-from azul_env.rules.machine import wide
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import NOBODY, States
 from azul_env.rules.turn import is_legal, play
+from azul_env.support.errors import AzulError, quote, suggest
 
 _ENDED, _ILLEGAL = -1, -2  # what `_step` returns if not the next mover
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)

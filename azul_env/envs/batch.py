@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams, open_streams
-from azul_env.encoding.observation import Floats, Mask, write_mask, write_observation
+from azul_env.compiled.jit import compiled, kernel
+from azul_env.compiled.machine import Floats, wide
+from azul_env.encoding.observation import Mask, write_mask, write_observation
 from azul_env.encoding.sections import observation_size
 from azul_env.envs.rewards import ACCOUNT, Reward, open_account, pay
 from azul_env.rules.chance import DEALS, NEXT_GAME, SEAT_DRAW, draw_below, open_stream
 from azul_env.rules.dealing import deal
-from azul_env.rules.jit import compiled, kernel
-from azul_env.rules.machine import wide
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
 from azul_env.rules.state import NOBODY, State, States, empty_table, is_over, seat_after
 from azul_env.rules.turn import is_legal, play

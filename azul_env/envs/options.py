@@ -11,11 +11,11 @@ from azul_env.agents.specs import batch_agent
 from azul_env.encoding.sections import observation_bounds
 from azul_env.envs.batch import DRAWN_SEAT
 from azul_env.envs.rewards import REWARDS, Reward
-from azul_env.rules.errors import AzulError, one_of, whole_number
 from azul_env.rules.game import checked_max_rounds
 from azul_env.rules.position import read_position
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import States, is_over, setting_of
+from azul_env.support.errors import AzulError, one_of, whole_number
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}

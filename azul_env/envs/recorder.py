@@ -9,11 +9,11 @@ from pettingzoo import AECEnv
 from pettingzoo.utils import BaseWrapper
 
 from azul_env.envs.episode import Episode
-from azul_env.files.writing import StrPath
 from azul_env.replay.recording import checked_names, record_game
 from azul_env.replay.writing import ReplayLog
-from azul_env.rules.errors import AzulError
 from azul_env.rules.state import NOBODY
+from azul_env.support.atomic import StrPath
+from azul_env.support.errors import AzulError
 
 
 class RecordReplays:

@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 
-from azul_env.encoding.observation import Floats
+from azul_env.compiled.machine import Floats
 
 
 class Recycler:

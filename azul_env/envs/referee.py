@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from azul_env.envs.options import Options
-from azul_env.rules.errors import AzulError, IllegalMoveError, whole_number
 from azul_env.rules.move import moves_by_action
 from azul_env.rules.refusal import refusal
 from azul_env.rules.state import State
+from azul_env.support.errors import AzulError, IllegalMoveError, whole_number
 
 _log = logging.getLogger("azul_env")
 _USUAL_TYPES = frozenset({int, np.int64})

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.jit import compiled
+from azul_env.compiled.machine import count_bits, local_ints, wide
 from azul_env.rules.ending import winners
-from azul_env.rules.jit import compiled
-from azul_env.rules.machine import count_bits, local_ints, wide
 from azul_env.rules.projection import project
 from azul_env.rules.setting import MAX_PLAYERS
 from azul_env.rules.state import NOBODY, State, is_over

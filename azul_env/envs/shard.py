@@ -7,15 +7,16 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions, Rows
-from azul_env.encoding.observation import Floats, Mask
+from azul_env.compiled.jit import kernel
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.observation import Mask
 from azul_env.envs.batch import Batch, Episodes, Outcome
 from azul_env.envs.options import Options
 from azul_env.envs.referee import Referee
-from azul_env.rules.jit import kernel
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import NOBODY, States
 
-Ints = NDArray[np.int64]
+Longs = NDArray[np.int64]
 
 
 class Report(NamedTuple):
@@ -25,10 +26,10 @@ class Report(NamedTuple):
     reward: NDArray[np.float64]
     terminated: NDArray[np.bool_]
     action_mask: Mask
-    player: Ints
+    player: Longs
     rewards: NDArray[np.float64]
-    scores: Ints
-    forfeit: Ints
+    scores: Longs
+    forfeit: Longs
 
     @classmethod
     def around(cls, observations: Floats, setting: Setting) -> "Report":
@@ -112,14 +113,14 @@ class Shard:
 
 
 @kernel
-def _pick_rewards(rewards: NDArray[np.float64], movers: Ints, out: NDArray[np.float64]) -> None:
+def _pick_rewards(rewards: NDArray[np.float64], movers: Longs, out: NDArray[np.float64]) -> None:
     for row in range(len(out)):
         out[row] = rewards[row, movers[row]]
 
 
 @kernel
 def _write_infos(
-    states: States, episodes: Episodes, rows: Rows, players: Ints, scores: Ints, forfeits: Ints
+    states: States, episodes: Episodes, rows: Rows, players: Longs, scores: Longs, forfeits: Longs
 ) -> None:
     for index, row in enumerate(rows):
         players[index] = states[row]["to_move"]

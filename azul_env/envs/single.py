@@ -7,14 +7,15 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from azul_env.encoding.observation import Floats, Mask, observe
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.observation import Mask, observe
 from azul_env.envs.episode import Episode
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.referee import Referee
-from azul_env.rules.errors import whole_number
 from azul_env.rules.game import Game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import NOBODY
+from azul_env.support.errors import whole_number
 
 
 class AzulEnv(gymnasium.Env[Floats, Any]):

@@ -11,7 +11,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions
-from azul_env.encoding.observation import Floats, Mask, encode
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.observation import Mask, encode
 from azul_env.encoding.sections import observation_size
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.recycling import Recycler
@@ -19,8 +20,8 @@ from azul_env.envs.referee import Referee
 from azul_env.envs.shard import Report, Shard
 from azul_env.envs.threads import Threads
 from azul_env.rules.chance import checked_seed
-from azul_env.rules.errors import AzulError, IllegalMoveError, one_of, quote, whole_number
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
+from azul_env.support.errors import AzulError, IllegalMoveError, one_of, quote, whole_number
 
 Flags = NDArray[np.bool_]
 Infos = dict[str, Any]

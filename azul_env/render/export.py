@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from azul_env.files.writing import StrPath, replacing
 from azul_env.render.image import table_image
 from azul_env.render.scene import Scene
-from azul_env.rules.errors import AzulError
+from azul_env.support.atomic import StrPath, replacing
+from azul_env.support.errors import AzulError
 
 _COLOURS = 255  # and one for what has not changed
 _MOST_FRAMES = 2000  # Pillow holds them all in memory

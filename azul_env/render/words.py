@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from azul_env.files.text import counted, printable
 from azul_env.rules.game import Game
 from azul_env.rules.setting import CENTRE, COLOUR_NAMES, FLOOR
+from azul_env.support.printing import counted, printable
 
 _LONGEST_NAME = 24
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from azul_env.replay.recording import checked_names
 from azul_env.replay.replay import FORMAT, VERSION, Replay, Round, scripted_start
-from azul_env.rules.errors import AzulError, IllegalMoveError, quote, whole_number
 from azul_env.rules.game import Game, checked_max_rounds
 from azul_env.rules.heaps import letters_of
 from azul_env.rules.move import Move
@@ -19,6 +18,7 @@ from azul_env.rules.setting import (
     Setting,
 )
 from azul_env.rules.tiles import read_list
+from azul_env.support.errors import AzulError, IllegalMoveError, quote, whole_number
 
 _FULL_FACTORIES = {*map("".join, combinations_with_replacement(COLOUR_LETTERS, FACTORY_SIZE))}
 

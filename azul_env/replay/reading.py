@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from azul_env.files.decoding import CutOffError, name_of
-from azul_env.files.json_values import JsonValues
-from azul_env.files.text import counted
-from azul_env.files.writing import StrPath
 from azul_env.replay.checking import checked_format, checked_replay
 from azul_env.replay.replay import FORMAT, Replay
-from azul_env.rules.errors import AzulError
 from azul_env.rules.game import Game
+from azul_env.support.atomic import StrPath
+from azul_env.support.errors import AzulError
+from azul_env.support.json_values import JsonValues
+from azul_env.support.printing import counted
+from azul_env.support.streams import CutOffError, name_of
 
 MAX_GAME = 1 << 23  # characters; a game of the most rounds allowed takes about half of this
 

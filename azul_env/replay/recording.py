@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import SupportsIndex
 
 from azul_env.replay.replay import Replay, Round
-from azul_env.rules.errors import AzulError, quote
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.move import Move
 from azul_env.rules.position import write_factories
 from azul_env.rules.setting import FACTORY_SIZE
+from azul_env.support.errors import AzulError, quote
 
 
 def record_game(

@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Iterator
 
-from azul_env.files.decoding import CutOffError, name_of
-from azul_env.files.json_values import JsonValues
-from azul_env.files.writing import StrPath, is_stream
 from azul_env.replay.checking import checked_replay
 from azul_env.replay.reading import MAX_GAME, cut_off_notice, game_name, no_such_game, position_in
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Replay
-from azul_env.rules.errors import AzulError
+from azul_env.support.atomic import StrPath, is_stream
+from azul_env.support.errors import AzulError
+from azul_env.support.json_values import JsonValues
+from azul_env.support.streams import CutOffError, name_of
 
 _NEARBY = 200_000  # characters' worth of games, some 200, held on each side of the one in use
 

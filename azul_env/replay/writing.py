@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from azul_env.files.decoding import GZIP_MAGIC, CutOffError, byte_chunks, name_of
-from azul_env.files.writing import StrPath, append_whole, check_writable, is_stream, replacing
 from azul_env.replay.checking import checked_format
 from azul_env.replay.reading import MAX_GAME, read_records
 from azul_env.replay.replay import Replay
-from azul_env.rules.errors import AzulError
+from azul_env.support.atomic import StrPath, append_whole, check_writable, is_stream, replacing
+from azul_env.support.errors import AzulError
+from azul_env.support.streams import GZIP_MAGIC, CutOffError, byte_chunks, name_of
 
 Record = dict[str, Any]
 _OUR_START = b'{"format":"azul-replay"'

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.machine import wide
 from azul_env.rules.heaps import ONE_OF_EACH, heap_of
-from azul_env.rules.jit import compiled, inlined
-from azul_env.rules.machine import wide
 from azul_env.rules.setting import COLOURS, FLOOR, FLOOR_SLOT_COSTS, FLOOR_SLOTS
 from azul_env.rules.state import State
 from azul_env.rules.wall import cell, row_of

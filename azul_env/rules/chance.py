@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from azul_env.rules.errors import whole_number
-from azul_env.rules.jit import compiled
-from azul_env.rules.machine import wide
+from azul_env.compiled.jit import compiled
+from azul_env.compiled.machine import wide
+from azul_env.support.errors import whole_number
 
 Stream = Any  # np.uint64
 

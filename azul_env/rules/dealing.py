@@ -1,9 +1,9 @@
 """Filling the factories from the bag."""
 
+from azul_env.compiled.jit import compiled
+from azul_env.compiled.machine import wide
 from azul_env.rules.chance import draw_below
 from azul_env.rules.heaps import count_of, heap_of, size_of
-from azul_env.rules.jit import compiled
-from azul_env.rules.machine import wide
 from azul_env.rules.setting import COLOURS, FACTORY_SIZE
 from azul_env.rules.state import State, num_sources
 

@@ -1,9 +1,9 @@
 """Taking tiles from a factory or the centre."""
 
+from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.machine import wide
 from azul_env.rules.board import add_to_floor, add_to_line, room_on_line, take_marker
 from azul_env.rules.heaps import colours_in, count_of, heap_of
-from azul_env.rules.jit import compiled, inlined
-from azul_env.rules.machine import wide
 from azul_env.rules.setting import CENTRE, DESTINATIONS, DRAFTS_PER_SOURCE, FLOOR
 from azul_env.rules.state import NOBODY, State
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from azul_env.compiled.jit import compiled
+from azul_env.compiled.machine import wide
 from azul_env.rules.heaps import count_of
-from azul_env.rules.jit import compiled
-from azul_env.rules.machine import wide
 from azul_env.rules.setting import COLOURS, COLUMNS, LINES
 from azul_env.rules.state import BLOCKED, PLAYING, ROUND_LIMIT, ROW, State
 from azul_env.rules.wall import allowed_columns, bonus_points, full_colours, full_rows, row_of

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.jit import kernel
 from azul_env.rules.chance import DEALS, Stream, checked_seed, open_stream
 from azul_env.rules.dealing import deal
 from azul_env.rules.ending import winners
-from azul_env.rules.errors import AzulError, IllegalMoveError, whole_number
-from azul_env.rules.jit import kernel
 from azul_env.rules.move import Move, actions_by_move, moves_by_action
 from azul_env.rules.position import read_position, write_position
 from azul_env.rules.refusal import refusal
@@ -19,6 +18,7 @@ from azul_env.rules.script import Deal, deal_scripted, read_deals
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
 from azul_env.rules.state import END_REASONS, PLAYING, STATE, States, empty_table, setting_of
 from azul_env.rules.turn import is_legal, list_actions, play_until_deal
+from azul_env.support.errors import AzulError, IllegalMoveError, whole_number
 
 _REFUSED, _PLAYED, _DEAL_IS_DUE = range(3)
 

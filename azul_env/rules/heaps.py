@@ -4,8 +4,8 @@ Each colour's count has six bits of its own and never passes 20, so nothing carr
 `a + b` pours two heaps together, `a - b` takes tiles out, and 0 is the empty heap.
 """
 
-from azul_env.rules.jit import compiled
-from azul_env.rules.machine import wide
+from azul_env.compiled.jit import compiled
+from azul_env.compiled.machine import wide
 from azul_env.rules.setting import COLOUR_LETTERS, COLOURS, TILES_PER_COLOUR
 
 FIELD = 6  # bits to a colour

@@ -4,7 +4,6 @@ import functools
 import re
 from dataclasses import dataclass
 
-from azul_env.rules.errors import AzulError, quote, whole_number
 from azul_env.rules.setting import (
     COLOUR_LETTERS,
     COLOURS,
@@ -14,6 +13,7 @@ from azul_env.rules.setting import (
     MAX_SOURCES,
     Setting,
 )
+from azul_env.support.errors import AzulError, quote, whole_number
 
 _SOURCES, _LINES = "C123456789", "12345F"
 _NOTATION = re.compile(f"([{_SOURCES}])([{COLOUR_LETTERS}])([{_LINES}])|@([1-5])")

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.jit import compiled, kernel
+from azul_env.compiled.machine import count_bits, local_copy, lowest_bit, wide
 from azul_env.rules.chance import PLAYOUTS, Stream, checked_seed, draw_below, open_stream, scramble
-from azul_env.rules.errors import whole_number
 from azul_env.rules.game import Game, states_of
-from azul_env.rules.jit import compiled, kernel
-from azul_env.rules.machine import count_bits, local_copy, lowest_bit, wide
 from azul_env.rules.setting import DRAFTS_PER_SOURCE
 from azul_env.rules.state import State, States, is_over, num_sources
 from azul_env.rules.turn import legal_block, play
+from azul_env.support.errors import whole_number
 
 
 def playouts(game: Game, n: int, *, seed: int | None = None) -> NDArray[np.int64]:

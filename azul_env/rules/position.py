@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from azul_env.rules.board import add_to_floor, add_to_line, add_to_wall, take_marker
-from azul_env.rules.errors import AzulError, one_of, quote, suggest, whole_number
 from azul_env.rules.heaps import ALL_TILES, count_of, heap_of, letters_of, size_of
 from azul_env.rules.script import read_factories
 from azul_env.rules.setting import (
@@ -23,6 +22,7 @@ from azul_env.rules.state import END_REASONS, NOBODY, State, States, empty_table
 from azul_env.rules.tiles import check_supply, read_heap, read_list
 from azul_env.rules.tiling import NO_LINE, line_to_place
 from azul_env.rules.wall import allowed_columns, cell, row_of
+from azul_env.support.errors import AzulError, one_of, quote, suggest, whole_number
 
 VERSION = 1
 _DEFAULTS: dict[str, Any] = {

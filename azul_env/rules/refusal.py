@@ -1,12 +1,12 @@
 """Why a move is not allowed, in words."""
 
-from azul_env.rules.errors import IllegalMoveError
 from azul_env.rules.heaps import count_of
 from azul_env.rules.move import Move
 from azul_env.rules.setting import CENTRE, COLOUR_NAMES
 from azul_env.rules.state import State, is_over, setting_of
 from azul_env.rules.tiling import line_to_place
 from azul_env.rules.wall import cell, row_of
+from azul_env.support.errors import IllegalMoveError
 
 
 def refusal(state: State, move: Move) -> IllegalMoveError:

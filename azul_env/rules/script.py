@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Iterable
 
-from azul_env.rules.errors import AzulError, quote
 from azul_env.rules.heaps import ONE_OF_EACH, letters_of, size_of
 from azul_env.rules.setting import FACTORY_SIZE, Setting
 from azul_env.rules.state import State
 from azul_env.rules.tiles import read_heap, read_list
+from azul_env.support.errors import AzulError, quote
 
 Deal = tuple[int, ...]  # a heap for each factory
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from azul_env.rules.errors import one_of, whole_number
+from azul_env.support.errors import one_of, whole_number
 
 COLOUR_LETTERS = "BYRKW"
 COLOUR_NAMES = ("blue", "yellow", "red", "black", "white")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.jit import compiled
+from azul_env.compiled.machine import wide
 from azul_env.rules.heaps import ALL_TILES
-from azul_env.rules.jit import compiled
-from azul_env.rules.machine import wide
 from azul_env.rules.setting import (
     COLOURS,
     DRAFTS_PER_SOURCE,

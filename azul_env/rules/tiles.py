@@ -1,8 +1,8 @@
 """Reading tiles that a user has written as letters."""
 
-from azul_env.rules.errors import AzulError, quote
 from azul_env.rules.heaps import heap_of
 from azul_env.rules.setting import COLOUR_LETTERS, COLOUR_NAMES, TILES_PER_COLOUR
+from azul_env.support.errors import AzulError, quote
 
 _TILES = {
     letter: heap_of(colour, 1)

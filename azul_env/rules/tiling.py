@@ -1,9 +1,9 @@
 """Moving tiles from full lines to the wall, and charging the floors."""
 
+from azul_env.compiled.jit import compiled
+from azul_env.compiled.machine import lowest_bit, wide
 from azul_env.rules.board import add_to_floor, add_to_wall, clear_line, floor_cost
 from azul_env.rules.heaps import heap_of
-from azul_env.rules.jit import compiled
-from azul_env.rules.machine import lowest_bit, wide
 from azul_env.rules.setting import LINES
 from azul_env.rules.state import State
 from azul_env.rules.wall import allowed_columns, tile_points

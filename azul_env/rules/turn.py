@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.machine import lowest_bit, wide
 from azul_env.rules.dealing import deal
 from azul_env.rules.drafting import draft, legal_drafts, split_draft
 from azul_env.rules.ending import add_bonuses, reason_to_end
-from azul_env.rules.jit import compiled, inlined
-from azul_env.rules.machine import lowest_bit, wide
 from azul_env.rules.setting import DRAFTS_PER_SOURCE
 from azul_env.rules.state import NOBODY, State, is_over, num_sources, seat_after
 from azul_env.rules.tiling import (

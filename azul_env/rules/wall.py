@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from azul_env.rules.jit import compiled, inlined
-from azul_env.rules.machine import count_bits, wide
+from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.machine import count_bits, wide
 from azul_env.rules.setting import (
     COLOUR_BONUS,
     COLOURS,

@@ -13,8 +13,8 @@ import safetensors.numpy
 
 from azul_env import Game, load_agent
 from azul_env.agents.checkpoint import read_checkpoint, shipped_path
-from azul_env.rules.errors import AzulError
 from azul_env.rules.setting import Setting
+from azul_env.support.errors import AzulError
 from tests.playing import in_every_setting
 
 SAMPLES = Path(__file__).parents[1] / "data" / "checkpoints"

@@ -7,8 +7,8 @@ import pytest
 
 from azul_env import Agent, Game, load_agent
 from azul_env.agents.specs import BUILT_IN
-from azul_env.rules.errors import AzulError
 from azul_env.rules.setting import Setting
+from azul_env.support.errors import AzulError
 from tests.arena.checkpoints import write_untrained
 
 MINE = """

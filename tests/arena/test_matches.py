@@ -10,8 +10,8 @@ from azul_env.arena import chunks, matches
 from azul_env.arena.matches import play_match
 from azul_env.arena.statistics import Sample
 from azul_env.arena.tally import AGENT, OPPONENT
-from azul_env.rules.errors import AzulError
 from azul_env.rules.setting import SETTINGS, Setting
+from azul_env.support.errors import AzulError
 
 
 def match(agent="greedy", opponent="random", setting=SETTINGS[0], **options):

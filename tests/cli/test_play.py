@@ -6,7 +6,7 @@ import pytest
 
 from azul_env import read_replays
 from azul_env.cli.main import main
-from azul_env.cli.terminal.saving import SaveFile
+from azul_env.cli.play.saving import SaveFile
 from azul_env.replay.recording import record_game
 from azul_env.rules.setting import Setting
 from tests.replaying import SAMPLE, played, sample_records, write_records

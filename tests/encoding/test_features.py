@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from azul_env import Game
-from azul_env.encoding.decoding import decode
-from azul_env.encoding.feature_table import ENDGAME, FEATURES, LOOKAHEADS
-from azul_env.encoding.features import describe_moves
+from azul_env.encoding.move_features.decoding import decode
+from azul_env.encoding.move_features.feature_table import ENDGAME, FEATURES, LOOKAHEADS
+from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import encode
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import Setting

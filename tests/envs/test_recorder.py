@@ -10,7 +10,7 @@ from pettingzoo.test import api_test
 
 import azul_env
 from azul_env import RecordReplays, read_replays
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
 
 
 @pytest.fixture

@@ -11,12 +11,12 @@ import pytest
 
 from azul_env.arena.entrants import enter
 from azul_env.arena.matches import play_match
-from azul_env.arena.workers import open_workers
 from azul_env.cli.main import main
-from azul_env.rules.errors import AzulError
+from azul_env.parallel.workers import open_workers
 from azul_env.rules.setting import Setting
-from tests.arena import jobs
+from azul_env.support.errors import AzulError
 from tests.arena.checkpoints import write_untrained
+from tests.parallel import jobs
 
 # It notes where it was imported from, and kills the first two workers that reach round 3.
 MORTAL_AGENT = """

@@ -1,6 +1,6 @@
 """Sweeps and the expert's games on a two-node Ray cluster give what they give here."""
 
-from tests.training.runs import latest, logged_steps, train_tiny, write_tiny
+from tests.training.tiny_runs import latest, logged_steps, train_tiny, write_tiny
 
 
 def test_a_sweep_trains_and_resumes_on_ray(ray_cluster, azul):

@@ -14,7 +14,7 @@ from azul_env import Game, read_replays
 from azul_env.replay.reading import read_position_file
 from azul_env.replay.shelf import Shelf
 from azul_env.replay.writing import ReplayLog, write_replays
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
 from tests.replaying import AS_PEOPLE_SAVE, SAMPLE, sample_records, write_records
 
 GAMES = list(read_replays(SAMPLE))

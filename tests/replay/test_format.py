@@ -10,7 +10,7 @@ from azul_env import Game, action_mask, observe, read_replays
 from azul_env.render.story import scenes_of
 from azul_env.replay.checking import checked_replay
 from azul_env.replay.recording import record_game
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
 from tests.playing import in_every_setting
 from tests.replaying import SAMPLE, played, sample_records, write_records
 

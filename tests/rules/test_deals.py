@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from azul_env import Game, playouts
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
 from tests.playing import in_every_setting, positions, tidy_move
 
 DEAL = ["BBBB", "YYYY", "RRRR", "KKKK", "WWWW"]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from azul_env import Game
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
 
 SAMPLE = json.loads((Path(__file__).parents[1] / "data/positions/version-1.json").read_text())
 

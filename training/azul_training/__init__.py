@@ -4,12 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from azul_training.trainer import train
+    from azul_training.ppo.trainer import train
     from azul_training.vec_env import make_vec_env
 
 __all__ = ["make_vec_env", "train"]
 
-_HOMES = {"make_vec_env": "vec_env", "train": "trainer"}
+_HOMES = {"make_vec_env": "vec_env", "train": "ppo.trainer"}
 
 
 def __getattr__(name: str) -> Any:

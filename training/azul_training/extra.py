@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from azul_env.rules.errors import AzulError
+from azul_env.support.errors import AzulError
 
 _MODULES = ("torch", "sb3_contrib", "tensorboard", "matplotlib", "filelock")
 

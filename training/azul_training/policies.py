@@ -13,13 +13,14 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from azul_env.agents.checkpoint import Checkpoint, Tensors
 from azul_env.agents.user import import_object
-from azul_env.encoding.observation import Floats, Mask
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.observation import Mask
 from azul_env.encoding.sections import observation_bounds
-from azul_env.rules.errors import AzulError, quote, suggest
 from azul_env.rules.setting import Setting
-from azul_training.config import Policy
-from azul_training.move_policy import MovePolicy
-from azul_training.threads import using_threads
+from azul_env.support.errors import AzulError, quote, suggest
+from azul_training.ppo.config import Policy
+from azul_training.ppo.move_policy import MovePolicy
+from azul_training.runs.torch_threads import using_threads
 
 TorchPolicy = MaskableActorCriticPolicy
 

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from azul_env.encoding.observation import Floats, Mask
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.observation import Mask
 from azul_env.envs.batch import Batch, Outcome
 from azul_env.envs.options import Options
 from azul_env.envs.referee import Referee
 from azul_env.rules.chance import checked_seed
-from azul_env.rules.errors import AzulError, whole_number
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
+from azul_env.support.errors import AzulError, whole_number
 
 
 class BatchVecEnv(VecEnv):

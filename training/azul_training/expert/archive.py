@@ -8,9 +8,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from azul_env.agents.value_inputs import MOST_FACTS, NUM_FACTS
-from azul_env.files.writing import write_atomically
-from azul_env.rules.errors import AzulError, quote
+from azul_env.encoding.value_facts import MOST_FACTS, NUM_FACTS
+from azul_env.support.atomic import write_atomically
+from azul_env.support.errors import AzulError, quote
 from azul_training.expert.games import Examples
 
 

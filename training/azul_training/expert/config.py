@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from azul_env.agents.specs import is_import
-from azul_training.schema import Count, Real, RunConfig, Section, Share, Whole
+from azul_training.runs.schema import Count, Real, RunConfig, Section, Share, Whole
 
 Nodes = Annotated[Count, Field(le=10**9)]
 

@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from azul_env.agents.value_inputs import NOTHING, NUM_FACTS
-from azul_env.agents.value_network import BOARD_WIDTH, HIDDEN_WIDTH, OUTPUT_POINTS
-from azul_env.encoding.observation import Floats
-from azul_env.rules.errors import AzulError
-from azul_env.rules.jit import kernel
+from azul_env.compiled.jit import kernel
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.value_facts import NOTHING, NUM_FACTS
+from azul_env.search.value_network import BOARD_WIDTH, HIDDEN_WIDTH, OUTPUT_POINTS
+from azul_env.support.errors import AzulError
 from azul_training.expert.games import Examples
 
 _BATCH = 2048

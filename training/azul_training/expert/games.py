@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
 from azul_env.agents.search_bot import EXPERT_SETTING, ExpertBot, SearchBot
-from azul_env.agents.value_inputs import MOST_FACTS, NOTHING, list_facts
-from azul_env.agents.values import POINT, final_lead, split_value
-from azul_env.arena.entrants import Entrant, hosting
+from azul_env.arena.entrants import Entrant, isolating_user_code
+from azul_env.compiled.jit import kernel
+from azul_env.compiled.machine import wide
+from azul_env.encoding.value_facts import MOST_FACTS, NOTHING, list_facts
 from azul_env.rules.chance import DEALS, open_stream
 from azul_env.rules.dealing import deal
-from azul_env.rules.jit import kernel
-from azul_env.rules.machine import wide
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS
 from azul_env.rules.state import PLAYING, States, empty_table, is_over
 from azul_env.rules.turn import play_until_deal
+from azul_env.search.values import POINT, final_lead, split_value
 
 
 class Examples(NamedTuple):
@@ -60,7 +60,7 @@ def play_games(order: Order) -> Examples:
     _start(states, streams, chance.integers(2**63, size=order.games, dtype=np.uint64))
     plies, results = [], np.zeros(order.games)
     actions = np.zeros(order.games, np.int64)
-    with hosting([entrant for entrant, _ in explorers], order.seed):
+    with isolating_user_code([entrant for entrant, _ in explorers], order.seed):
         while len(rows := np.flatnonzero(states["end_reason"] == PLAYING)):
             ply = _study(states, rows, bot, order.reach, actions)
             drawn = np.where(states["on_table"][rows] > 0, chance.random(len(rows)), np.inf)

@@ -8,33 +8,33 @@ from pathlib import Path
 import torch
 
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from azul_env.agents.run_folder import BEST, LATEST
+from azul_env.agents.run_files import BEST, LATEST
 from azul_env.agents.search_bot import EXPERT_SETTING
-from azul_env.agents.value_network import VALUE_ARCHITECTURE
 from azul_env.arena.entrants import enter
 from azul_env.arena.matches import play_match
-from azul_env.arena.tasks import Workers
-from azul_env.arena.workers import open_workers
+from azul_env.parallel.tasks import Workers
+from azul_env.parallel.workers import open_workers
 from azul_env.rules.chance import derive_seed
-from azul_env.rules.errors import AzulError
-from azul_training.config_files import load_config
+from azul_env.search.value_network import VALUE_ARCHITECTURE
+from azul_env.support.errors import AzulError
+from azul_env.support.progress import Progress
+from azul_env.support.signals import stop_requests
 from azul_training.expert.archive import Archive
 from azul_training.expert.config import ExpertConfig, Stage
 from azul_training.expert.fitting import ValueNetwork, fit
 from azul_training.expert.games import Order, play_games, searcher
-from azul_training.launch import Launch
-from azul_training.metrics import SCORE, Metrics
 from azul_training.policies import load_tensors, tensors_of
-from azul_training.progress import Progress
-from azul_training.run_folder import (
+from azul_training.runs.config_files import load_config
+from azul_training.runs.launch import Launch
+from azul_training.runs.metrics import SCORE, Metrics
+from azul_training.runs.run_folder import (
     CONFIG,
     check_resumable,
     claimed,
     from_where_it_started,
     record_launch,
 )
-from azul_training.stopping import stop_requests
-from azul_training.threads import using_threads
+from azul_training.runs.torch_threads import using_threads
 
 _GAMES_PER_SHARD = 200
 _MEASURES = ("steps", "seconds", "positions", "error", SCORE + "champion", "accepted")

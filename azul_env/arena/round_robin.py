@@ -1,0 +1,132 @@
+"""A two-player round robin, rated with `greedy` at 1000."""
+
+import csv
+import dataclasses
+import io
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from azul_env.agents.run_files import BEST, LATEST, checkpoints_in
+from azul_env.agents.specs import BUILT_IN, split_path
+from azul_env.arena.entrants import Entrant, enter
+from azul_env.arena.evaluation import outcome, setting_for
+from azul_env.arena.matches import Match, Series
+from azul_env.arena.ratings import rate
+from azul_env.arena.tally import Tally
+from azul_env.rules.chance import derive_seed
+from azul_env.rules.setting import Setting
+from azul_env.support.errors import AzulError
+from azul_env.support.printing import printable
+
+ANCHOR = "greedy"
+
+
+def enter_field(specs: Sequence[str], *, allow_code: bool = False) -> list[Entrant]:
+    """The anchor, and then each spec once. A lone run folder stands for all its checkpoints."""
+    if len(specs) == 1 and (checkpoints := _enter_run(specs[0], allow_code)):
+        return [enter(ANCHOR), *checkpoints]
+    distinct = dict.fromkeys([ANCHOR, *specs])
+    if len(distinct) < 2:
+        raise AzulError(f"A tournament needs an agent besides {ANCHOR}, which always plays.")
+    return [enter(spec, allow_code=allow_code) for spec in distinct]
+
+
+def _enter_run(spec: str, allow_code: bool) -> list[Entrant]:
+    """If this is a run folder, its checkpoints. Those with the same weights play as one."""
+    run, options = split_path(spec)
+    if spec.partition(":")[0] in BUILT_IN or run is None or not run.is_dir():
+        return []
+    paths = checkpoints_in(run) + [run / name for name in (BEST, LATEST) if (run / name).is_file()]
+    by_weights: dict[str | None, Entrant] = {}
+    for path in paths:
+        entrant = enter(f"{path}:{options}" if options else path, allow_code=allow_code)
+        weights = entrant.agent.weights_hash(setting_for([entrant], None, None))
+        name = f"{by_weights[weights].name}={path.stem}" if weights in by_weights else path.stem
+        by_weights[weights] = dataclasses.replace(entrant, name=name)
+    return list(by_weights.values())
+
+
+def round_robin(field: Sequence[Entrant], setting: Setting, games: int, seed: int) -> list[Match]:
+    """Each pair has deals of its own, since the ratings take matches to be independent."""
+    return [
+        Match.checked(field[j], field[i], setting, games, derive_seed(seed, "tournament", i, j))
+        for i, j in itertools.combinations(range(len(field)), 2)
+    ]
+
+
+def tournament_report(field: Sequence[Entrant], series: Series, seed: int) -> dict[str, Any]:
+    """Plain JSON, with the best agent first. `cross_table` has the row's score, in that order."""
+    setting = series.matches[0].setting
+    tallies = {
+        (field.index(match.agent), field.index(match.opponent)): tally
+        for match, tally in series.played()
+    }
+    ratings = rate({pair: tally.sample for pair, tally in tallies.items()}, len(field), anchor=0)
+    standings: list[dict[str, Any]] = [
+        {
+            "agent": entrant.name,
+            "weights": entrant.agent.weights_hash(setting),
+            "rating": rating.value,
+            "rating_ci": [rating.low, rating.high],
+            **_overall(tallies, index),
+        }
+        for index, (entrant, rating) in enumerate(zip(field, ratings, strict=True))
+    ]
+    order = sorted(range(len(field)), key=lambda index: _merit(standings[index]), reverse=True)
+    return {
+        "wall": setting.wall,
+        "seed": seed,
+        "complete": series.is_complete,
+        "ratings": [standings[index] for index in order],
+        "cross_table": [[_score(tallies, row, column) for column in order] for row in order],
+        "matches": [
+            {"agent": match.agent.name, "opponent": match.opponent.name, **outcome(tally)}
+            for match, tally in series.played()
+        ],
+    }
+
+
+def _score(tallies: dict[tuple[int, int], Tally], agent: int, opponent: int) -> float | None:
+    if tally := tallies.get((agent, opponent)):
+        return tally.score
+    if tally := tallies.get((opponent, agent)):
+        return (tally.losses + tally.draws / 2) / tally.games
+    return None
+
+
+def _overall(tallies: dict[tuple[int, int], Tally], agent: int) -> dict[str, Any]:
+    games, won = 0, 0.0
+    for pair, tally in tallies.items():
+        if agent in pair:
+            games += tally.games
+            won += (tally.wins if agent == pair[0] else tally.losses) + tally.draws / 2
+    return {"games": games, "score": won / games if games else None}
+
+
+def _merit(standing: dict[str, Any]) -> tuple[float, float]:
+    """An unbounded rating is above or below all others; the score orders those among themselves."""
+    unbounded = -math.inf if standing["rating_ci"][0] is None else math.inf
+    return unbounded if standing["rating"] is None else standing["rating"], standing["score"] or 0
+
+
+def report_as_csv(report: dict[str, Any]) -> str:
+    """A row for each agent: its rating, and its score against each of the others."""
+    names = [_inert(standing["agent"]) for standing in report["ratings"]]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(
+        ["agent", "weights", "rating", "rating_low", "rating_high", "games", "score"]
+        + [f"vs {name}" for name in names]
+    )
+    for name, each, scores in zip(names, report["ratings"], report["cross_table"], strict=True):
+        rating = [each["rating"], *each["rating_ci"]]
+        writer.writerow([name, each["weights"], *rating, each["games"], each["score"], *scores])
+    return text.getvalue()
+
+
+def _inert(name: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    text = printable(name)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

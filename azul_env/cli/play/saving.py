@@ -1,0 +1,102 @@
+"""Saved games of `azul play`: replays with a `play` key that says who sits where."""
+
+import contextlib
+import shlex
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from azul_env.agents.specs import BUILT_IN, split_path
+from azul_env.cli.viewer.live import LiveGame
+from azul_env.replay.checking import checked_replay
+from azul_env.replay.reading import find_record, game_name, read_records
+from azul_env.replay.recording import record_game
+from azul_env.replay.replay import Replay, scripted_start
+from azul_env.replay.writing import Record, ReplayLog
+from azul_env.rules.chance import derive_seed
+from azul_env.rules.game import Game
+from azul_env.support.atomic import is_stream
+from azul_env.support.errors import AzulError, quote, whole_number
+from azul_env.support.printing import printable
+
+DEFAULT_FILE = Path("azul-games.jsonl")
+_RESULTS = ("winners", "forfeit")
+
+
+class SaveFile:
+    """One game's place in a replay file. Saving again replaces that game, and no other."""
+
+    def __init__(self, path: Path, saved: Record | None = None) -> None:
+        self.path, self._log, self._saved = path, ReplayLog(path), saved
+
+    def save(self, live: LiveGame) -> str:
+        """Returns what to tell the user."""
+        kept = {key: value for key, value in (self._saved or {}).items() if key not in _RESULTS}
+        record = kept | saved_record(live)
+        if self._saved is None:
+            self._log.add_record(record)
+        elif record != self._saved:
+            self._log.replace_record(self._saved, record)
+        self._saved = record
+
+        place = shlex.quote(printable(self.path))
+        if not is_stream(self.path):
+            with contextlib.suppress(AzulError):  # damage elsewhere in the file
+                games = enumerate(read_records(self.path), 1)
+                place += f" --game {max(number for number, each in games if each == record)}"
+        if "winners" in record:
+            return f"Saved. To look back: azul replay {place} --analyse"
+        return f"Saved. To go on: azul play --resume {place}"
+
+
+def saved_record(live: LiveGame) -> Record:
+    return live.replay().to_dict() | {"play": {"agents": live.specs, "seed": live.seed}}
+
+
+class SavedGame(NamedTuple):
+    record: Record
+    replay: Replay
+    specs: list[str | None] | None  # None in a replay that `azul play` did not write
+    seed: int | None
+
+
+def read_saved(path: Path, number: int | None) -> SavedGame:
+    number, record = find_record(path, number)
+    name = game_name(path, number)
+    replay = checked_replay(record, name)
+    if replay.winners:
+        raise AzulError(f"{name} is over. Look at it with azul replay, or choose with --game.")
+    seats: Any = record.get("play")
+    if seats is None:
+        return SavedGame(record, replay, None, None)
+    specs = seats.get("agents") if isinstance(seats, dict) else None
+    if (
+        not isinstance(specs, list)
+        or len(specs) != len(replay.players)
+        or not all(isinstance(spec, str | None) for spec in specs)
+    ):
+        raise AzulError(f"{name}: play must list each seat's agent, not {quote(seats)}.")
+    return SavedGame(record, replay, specs, whole_number(f"{name}: seed", seats.get("seed"), 0))
+
+
+def check_harmless(spec: str) -> None:
+    """A spec from a file must not import code unless the user allows it."""
+    if spec.partition(":")[0] not in BUILT_IN and split_path(spec)[0] is None:
+        raise AzulError(
+            f"The saved player {quote(spec)} is not a built-in agent or a checkpoint. "
+            "Pass --allow-code to import it, or choose the opponents with --vs."
+        )
+
+
+def start_of(replay: Replay, seed: int) -> Game:
+    """A start that deals as the replay did. If `seed` gave those deals, it gives the rest too."""
+    if replay.position is None:
+        seats, options = len(replay.players), {"first_player": replay.first_player, "seed": seed}
+        seeded = Game(seats, replay.wall, deals=(), max_rounds=replay.max_rounds, **options)
+    else:
+        seeded = Game.from_dict(replay.position, seed=seed, max_rounds=replay.max_rounds)
+    try:
+        if record_game(seeded, replay.moves).rounds == replay.rounds:
+            return seeded
+    except AzulError:
+        pass
+    return scripted_start(replay, seed=derive_seed(seed, "round", len(replay.rounds)))

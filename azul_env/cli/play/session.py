@@ -1,0 +1,242 @@
+"""The conversation of `azul play`: draw the table, read a line, answer it."""
+
+import contextlib
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from azul_env.agents.protocol import BatchAgent
+from azul_env.cli.play.saving import DEFAULT_FILE, SaveFile, saved_record, start_of
+from azul_env.cli.viewer.analysis import Opinion, load_judge
+from azul_env.cli.viewer.live import LiveGame
+from azul_env.cli.viewer.output import (
+    current_ink,
+    encodable,
+    fitted,
+    is_interactive,
+    print_scene,
+    say,
+    terminal_size,
+)
+from azul_env.render.ink import BAD, FAINT, wrapped
+from azul_env.render.narrator import Narrator
+from azul_env.render.scene import Kind, Scene
+from azul_env.rules.move import Move
+from azul_env.support.errors import AzulError, quote, suggest
+from azul_env.support.printing import printable
+from azul_env.support.signals import ending_with
+
+_LONGEST_LINE = 4096  # characters
+_COMMANDS = ("moves", "hint", "undo", "save", "help", "quit")
+_OTHER_NAMES = {"m": "moves", "u": "undo", "s": "save", "?": "help", "q": "quit", "exit": "quit"}
+_HELP = """\
+A move is a source, a colour and a line. Case and spaces do not matter.
+
+  source   1-9 a factory, C the centre
+  colour   B blue, Y yellow, R red, K black, W white
+  line     1-5 a pattern line, F the floor
+
+  3R2      take the red tiles from factory 3 to line 2
+  CKF      take the black tiles from the centre to the floor
+  @4       on the grey wall, put the tile in column 4
+
+When the table is empty, each full line moves one tile to the wall, where it
+scores for the runs that it joins, and the floor costs points. The game ends
+after a wall row is finished. Rows add 2, columns 7 and whole colours 10.
+
+  moves        list the legal moves
+  hint         ask a strong agent
+  undo         take back your last move
+  save [FILE]  save the game
+  quit         save and leave, as Ctrl-C and Ctrl-D do
+"""
+
+
+class Session:
+    def __init__(
+        self, live: LiveGame, file: SaveFile | None, judge: BatchAgent | None, speed: float
+    ) -> None:
+        self._live, self._file, self._judge, self._speed = live, file, judge, speed
+        self._on_screen = is_interactive()
+        self._recent: list[str] = []  # what was told since a person last moved
+        self._answer: list[str] = []
+        self._typed_ahead = ""
+        self._printed: Scene | None = None
+
+    def run(self) -> None:
+        """Play until the user leaves. However that happens, the game is saved."""
+        if self._on_screen:
+            with contextlib.suppress(ImportError):
+                import readline  # noqa: F401  (gives `input` editing keys and a history)
+            print("\n" * terminal_size().lines, end="")  # scroll away what we would draw over
+        with ending_with(self._keep), contextlib.suppress(EOFError):
+            self._show([self._live.scene] if self._live.agent_to_move else [])
+            self._converse()
+
+    def _converse(self) -> None:
+        while True:
+            self._show(self._live.agents_scenes())
+            word, _, rest = (line := self._ask()).partition(" ")
+            command = _OTHER_NAMES.get(word.lower(), word.lower())
+            if command == "quit" or (not line and self._live.game.is_over):
+                return
+            try:
+                self._obey(command, rest.strip(), line)
+            except (ValueError, OSError) as error:  # an AzulError, or a path that cannot be
+                self._reply(printable(error), BAD)
+
+    def _obey(self, command: str, argument: str, line: str) -> None:
+        if command == "help":
+            self._help()
+        elif command == "moves":
+            self._reply(self._legal_moves())
+        elif command == "hint":
+            self._hint()
+        elif command == "undo":
+            self._undo()
+        elif command == "save":
+            path = os.path.expanduser(argument.strip("'\""))  # noqa: PTH111  (this never raises)
+            self._reply(self._save(Path(path) if path else None))
+        elif len(line) > 3 and line.isalpha():
+            raise AzulError(f"{quote(line)} is not a move or a command. {suggest(line, _COMMANDS)}")
+        elif line:
+            scenes = self._live.play(Move.parse(line))
+            self._recent = []
+            self._show(scenes)
+
+    def _ask(self) -> str:
+        if self._typed_ahead:
+            line, self._typed_ahead = self._typed_ahead, ""
+            return line
+        scene, game = self._live.scene, self._live.game
+        if self._on_screen:
+            told = [each for each in self._recent[-3:] if each != scene.told]
+            self._draw(scene, told, self._answer or [current_ink().styled(self._tip(), FAINT)])
+        elif scene is not self._printed:
+            print_scene(replace(scene, told="") if scene.told in self._recent else scene)
+            say(self._tip())
+        self._printed, self._answer = scene, []
+        return _read_line("> " if game.is_over else f"{scene.boards[game.current_player].name}> ")
+
+    def _tip(self) -> str:
+        if self._live.game.is_over:
+            return "Press Enter to save and leave, or type undo."
+        moves = self._live.game.legal_moves()
+        return f"Type a move, such as {moves[0]}, or: {', '.join(_COMMANDS)}."
+
+    def _show(self, scenes: Iterable[Scene]) -> None:
+        """Show each scene for long enough. The one that a person answers is drawn by `_ask`."""
+        live = self._live
+        for scene in scenes:
+            if scene.kind == Kind.MOVE:
+                self._recent.append(scene.told)
+            if not self._on_screen:
+                if scene.kind == Kind.SCORING:
+                    print_scene(scene)
+                elif scene.kind == Kind.MOVE:
+                    say(scene.told)
+            elif scene.kind == Kind.SCORING:
+                self._draw(scene, self._recent[-1:], [])
+                self._typed_ahead = self._typed_ahead or _read_line("Press Enter to go on. ")
+                self._recent = []
+            elif scene is not live.scene or live.agent_to_move:
+                self._draw(scene, [], [])
+                time.sleep(1 / self._speed)
+
+    def _draw(self, scene: Scene, earlier: list[str], below: list[str]) -> None:
+        """Tell `earlier` moves too, as many as fit. The last row is left for the prompt."""
+        height = terminal_size().lines
+        for skipped in range(len(earlier) + 1):
+            told = "\n".join([*earlier[skipped:], scene.told])
+            lines = fitted(replace(scene, told=told), [*below, ""], reserve=3)
+            if len(lines) <= height:
+                break
+        page = "\n".join(f"\x1b[K{line}" for line in lines[-height:])
+        print(encodable(f"\x1b[H{page}\x1b[J"), end="", flush=True)
+
+    def _reply(self, text: str, style: str = "0") -> None:
+        ink = current_ink()
+        self._add_answer(
+            [ink.styled(each, style) for each in wrapped(text, terminal_size().columns)]
+        )
+
+    def _add_answer(self, lines: list[str]) -> None:
+        if self._on_screen:
+            self._answer += lines
+        else:
+            say(*lines)
+
+    def _help(self) -> None:
+        say(("\x1b[H\x1b[J" if self._on_screen else "") + _HELP)
+        if self._on_screen:
+            self._typed_ahead = _read_line("Press Enter to go on. ")
+
+    def _legal_moves(self) -> str:
+        """Drafts of the same tiles share an entry, such as `3R[1245F]`."""
+        targets: dict[str, str] = {}
+        for notation in map(str, self._live.game.legal_moves()):
+            targets[notation[:-1]] = targets.get(notation[:-1], "") + notation[-1]
+        return " ".join(f"{a}[{b}]" for a, b in targets.items()) or "The game is over."
+
+    def _hint(self) -> None:
+        game = self._live.game
+        if game.is_over:
+            raise AzulError("The game is over.")
+        if self._on_screen:
+            self._draw(self._live.scene, [], [current_ink().styled("Thinking...", FAINT)])
+        self._judge = self._judge or load_judge(None, self._live.setting, allow_code=False)
+        opinion = Opinion.of(self._judge, game)
+        names = [board.name for board in self._live.scene.boards]
+        names[game.current_player] = str(opinion.best)  # so that it reads "3R2 takes 2 red ..."
+        self._reply(f"Hint: {Narrator(game.copy(seed=0), names).play(opinion.best)[0].told}")
+        if opinion.unit:
+            self._add_answer([opinion.best_moves(current_ink())])
+
+    def _undo(self) -> None:
+        live = self._live
+        own = [index for index, (seat, _) in enumerate(live.turns) if live.specs[seat] is None]
+        if not own:
+            raise AzulError("There is no move to take back.")
+        move, earlier = live.turns[own[-1]][1], live.replay(own[-1])
+        live.restart(start_of(earlier, live.seed), earlier.moves)
+        self._recent = []
+        self._reply(f"Took back {move}.")
+
+    def _save(self, path: Path | None) -> str:
+        file = self._file
+        if file is None or (path is not None and path.resolve() != file.path.resolve()):
+            file = SaveFile(path or DEFAULT_FILE)
+        message = file.save(self._live)
+        self._file = file
+        return message
+
+    def _keep(self) -> None:
+        with contextlib.suppress(OSError):  # the terminal may have gone
+            say("")  # ends the prompt's line
+        if self._file is None and not self._live.turns:
+            return
+        try:
+            message = self._save(None)
+        except (AzulError, OSError):
+            line = json.dumps(saved_record(self._live))
+            say("The game could not be saved. Put this line in a file to resume it:", line)
+            raise
+        with contextlib.suppress(OSError):
+            say(message)
+
+
+def _read_line(prompt: str) -> str:
+    if sys.stdin is None:
+        raise EOFError
+    try:
+        line = input(prompt)
+    except UnicodeDecodeError:
+        return "\N{REPLACEMENT CHARACTER}"
+    line = line[:_LONGEST_LINE].strip().lstrip("\N{BYTE ORDER MARK}")
+    if not sys.stdin.isatty():
+        say(printable(line))  # so that the output reads as a conversation
+    return line

@@ -1,1 +1,0 @@
-"""What `azul replay`, `azul watch` and `azul play` do in a terminal."""

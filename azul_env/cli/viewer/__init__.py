@@ -1,0 +1,1 @@
+"""The table in a terminal, for `azul replay`, `azul watch` and `azul play`."""

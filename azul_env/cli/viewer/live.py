@@ -1,0 +1,92 @@
+"""A game being played by agents and people, with its record."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from azul_env.agents.protocol import BatchAgent
+from azul_env.agents.specs import batch_agent
+from azul_env.cli.viewer.output import encodable
+from azul_env.render.narrator import Narrator
+from azul_env.render.scene import Scene
+from azul_env.replay.reading import read_position_file
+from azul_env.replay.recording import record_game
+from azul_env.replay.replay import Replay
+from azul_env.rules.chance import derive_seed
+from azul_env.rules.game import Game
+from azul_env.rules.move import Move
+from azul_env.rules.setting import Setting
+from azul_env.support.errors import AzulError, whole_number
+
+
+def chosen_seed(seed: int | None) -> int:
+    return secrets.randbits(48) if seed is None else whole_number("The seed", seed, 0)
+
+
+def new_game(players: int | None, wall: str | None, seed: int, position: Path | None) -> Game:
+    """From the first deal or from a position, which must agree with what else is given."""
+    if position is None:
+        return Game(2 if players is None else players, wall or "coloured", seed=seed)
+    game = read_position_file(position, seed=seed)
+    held = Setting(game.num_players, game.wall)
+    wanted = Setting.checked(held.num_players if players is None else players, wall or held.wall)
+    if wanted != held:
+        raise AzulError(f"{position} is a position for {held}, not for {wanted}.")
+    return game
+
+
+class LiveGame:
+    """`specs` has an agent's spec for each seat, or None for a person."""
+
+    def __init__(
+        self,
+        start: Game,
+        names: Sequence[str],
+        specs: Sequence[str | None],
+        seed: int,
+        *,
+        allow_code: bool,
+    ) -> None:
+        self.names, self.specs, self.seed = list(names), list(specs), seed
+        self.setting = Setting(start.num_players, start.wall)
+        self._agents: dict[int, BatchAgent] = {}
+        for seat, spec in enumerate(specs):
+            if spec is not None:
+                own_seed = derive_seed(seed, "seat", seat)
+                self._agents[seat] = batch_agent(spec, seed=own_seed, allow_code=allow_code)
+                self._agents[seat].check(self.setting)
+        self.restart(start, ())
+
+    @property
+    def game(self) -> Game:
+        return self._narrator.game
+
+    @property
+    def agent_to_move(self) -> bool:
+        return not self.game.is_over and self.game.current_player in self._agents
+
+    def restart(self, start: Game, moves: Sequence[Move]) -> None:
+        """Go to the position that these moves lead to."""
+        narrator = Narrator(start, [encodable(name) for name in self.names])
+        scene, turns = narrator.scene(), []
+        for move in moves:
+            turns.append((narrator.game.current_player, move))
+            scene = narrator.play(move)[-1]
+        self.start, self.turns, self.scene, self._narrator = start, turns, scene, narrator
+
+    def play(self, move: Move) -> list[Scene]:
+        seat = self.game.current_player
+        scenes = self._narrator.play(move)
+        self.turns.append((seat, move))
+        self.scene = scenes[-1]
+        return scenes
+
+    def agents_scenes(self) -> Iterator[Scene]:
+        """Let the agents play until a person is to move or the game ends."""
+        while self.agent_to_move:
+            yield from self.play(self._agents[self.game.current_player].act(self.game))
+
+    def replay(self, moves: int | None = None, *, forfeit: int | None = None) -> Replay:
+        """The game so far, or its first `moves` moves."""
+        played = [move for _, move in self.turns[:moves]]
+        return record_game(self.start, played, players=self.names, forfeit=forfeit)

@@ -1,0 +1,1 @@
+"""The decorators of compiled code, its cache and its intrinsics. Private."""

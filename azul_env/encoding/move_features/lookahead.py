@@ -1,0 +1,159 @@
+"""A quick, rough model of the rest of the round, from which some move features come.
+
+Each line has a fixed worth for each colour and fill, and a draft gains the change in that worth
+less its floor cost. Values are in eighths of a point. Nothing here looks past the round's end.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.compiled.jit import compiled, inlined, kernel
+from azul_env.compiled.machine import local_copy, lowest_bit, wide
+from azul_env.encoding.outlook import accepts
+from azul_env.rules.board import floor_cost
+from azul_env.rules.drafting import draft
+from azul_env.rules.heaps import FIELD, colours_in, count_of
+from azul_env.rules.projection import project, project_lines
+from azul_env.rules.setting import COLOURS, FLOOR, LINES, MAX_PLAYERS
+from azul_env.rules.state import State, num_sources, seat_after
+from azul_env.rules.tiling import NO_LINE
+from azul_env.rules.wall import full_rows
+
+EIGHTHS = 8
+_FILLS = LINES + 1
+WORTH_SIZE = MAX_PLAYERS * LINES * COLOURS * _FILLS
+Worth = NDArray[np.int32]  # flat, by player, line, colour and number of tiles
+
+_TILE = 2  # for each tile on a line, and against each that an unfinished line lacks
+_WIN_EIGHTHS = 4 * EIGHTHS
+_FAR = 1 << 20
+_LINE_BITS = (1 << LINES) - 1
+
+Draft = tuple[int, int, int, int]  # gain, source, colour and line
+NO_DRAFT = (-_FAR, 0, 0, 0)
+
+
+@inlined
+def worth_at(player: int, line: int, colour: int) -> int:
+    return ((player * LINES + line) * COLOURS + colour) * _FILLS
+
+
+@compiled
+def cell_points(state: State, player: int, line: int, colour: int) -> int:
+    """What the projection would gain if this line were full of this colour."""
+    _, points_now, slots_now = project_lines(state, player, NO_LINE, wide(0))
+    _, points, slots = project_lines(state, player, line, colour)
+    return points - points_now - floor_cost(slots) + floor_cost(slots_now)
+
+
+@compiled
+def fill_worth(state: State, worth: Worth) -> None:
+    """Work out the entries that this round can still reach."""
+    for player in range(wide(state["players"])):
+        for line in range(LINES):
+            for colour in range(COLOURS):
+                if accepts(state, player, line, colour):
+                    at, size = worth_at(player, line, colour), line + 1
+                    full = EIGHTHS * (cell_points(state, player, line, colour) + 1)
+                    worth[at], worth[at + size] = 0, full + _TILE * size
+                    for tiles in range(1, size):
+                        share = wide(0.75 * full * (tiles / size) ** 2)
+                        worth[at + tiles] = share + _TILE * tiles - _TILE * (size - tiles)
+
+
+@inlined
+def best_line(state: State, worth: Worth, player: int, colour: int, count: int) -> tuple[int, int]:
+    """The gain from the best place for some tiles, and that line."""
+    slots = wide(state["floor_slots"][player])
+    best, most = FLOOR, -EIGHTHS * floor_cost(slots + count)
+    lines = count_of(state["allowed"][player], colour) & _LINE_BITS
+    while lines:
+        line = lowest_bit(lines)
+        lines &= lines - 1
+        have = wide(state["line_count"][player, line])
+        at, fitting = worth_at(player, line, colour) + have, min(count, line + 1 - have)
+        gain = worth[at + fitting] - worth[at] - EIGHTHS * floor_cost(slots + count - fitting)
+        best, most = line if gain > most else best, max(gain, most)
+    return most + EIGHTHS * floor_cost(slots), best
+
+
+@compiled
+def best_draft(state: State, worth: Worth, player: int) -> Draft:
+    """A player's best draft, or NO_DRAFT from an empty table."""
+    best, seen = NO_DRAFT, 0
+    for source in range(num_sources(state)):
+        tiles = wide(state["sources"][source])
+        colours = colours_in(tiles)
+        while colours:
+            colour = lowest_bit(colours) // FIELD
+            colours &= colours - 1
+            count = count_of(tiles, colour)
+            kind = 1 << min(count, 11) * COLOURS + colour  # groups of a kind gain the same
+            if not seen & kind:
+                seen |= kind
+                gain, line = best_line(state, worth, player, colour, count)
+                if gain > best[0]:
+                    best = (gain, source, colour, line)
+    return best
+
+
+@compiled
+def play_out_round(state: State, worth: Worth, player: int, best: Draft) -> None:
+    """Empty the table, starting with `player`'s `best`, each taking the draft that gains most."""
+    while state["on_table"]:
+        _, source, colour, line = best
+        draft(state, player, source, colour, line)
+        player = seat_after(state, player, 1)
+        best = best_draft(state, worth, player)
+
+
+@compiled
+def waiting_worth(state: State, worth: Worth, player: int) -> int:
+    """The worth of a player's unfinished lines."""
+    total = 0
+    for line in range(1, LINES):
+        tiles = wide(state["line_count"][player, line])
+        if 0 < tiles <= line:
+            total += worth[worth_at(player, line, wide(state["line_colour"][player, line])) + tiles]
+    return total
+
+
+@compiled
+def round_result(state: State, worth: Worth, me: int) -> int:
+    """A player's lead if the round were scored now: by the result, if the game would end."""
+    players, ends = wide(state["players"]), state["round"] >= state["max_rounds"]
+    mine, others, best_other, waiting = 0, 0, 0, 0
+    for player in range(players):
+        wall, score = project(state, player)
+        score, ends = EIGHTHS * max(0, score), ends or full_rows(wall) > 0
+        if player == me:
+            mine = score
+            waiting += waiting_worth(state, worth, player) * (players - 1)
+        else:
+            others, best_other = others + score, max(best_other, score)
+            waiting -= waiting_worth(state, worth, player)
+    if ends:
+        return mine - best_other + _WIN_EIGHTHS * np.sign(mine - best_other)
+    return mine + wide((waiting - others) / (players - 1))
+
+
+@kernel
+def solve_round(state: State, worth: Worth, me: int, player: int, low: int, high: int) -> int:
+    """`round_result` after best play against `me`, if each group goes to its `best_line`."""
+    if not state["on_table"]:
+        return round_result(state, worth, me)
+    following = seat_after(state, player, 1)
+    for source in range(num_sources(state)):
+        colours = colours_in(state["sources"][source])
+        while colours and low < high:
+            colour = lowest_bit(colours) // FIELD
+            colours &= colours - 1
+            count = count_of(state["sources"][source], colour)
+            after = local_copy(state)
+            draft(after, player, source, colour, best_line(state, worth, player, colour, count)[1])
+            value = solve_round(after, worth, me, following, low, high)
+            if player == me:
+                low = max(low, value)
+            else:
+                high = min(high, value)
+    return low if player == me else high

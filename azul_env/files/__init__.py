@@ -1,1 +1,0 @@
-"""Reading files as people save them, and writing them without loss. Private."""

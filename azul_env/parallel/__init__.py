@@ -1,0 +1,1 @@
+"""Tasks on processes or on Ray. It knows nothing of Azul. Private."""

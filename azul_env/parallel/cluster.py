@@ -1,0 +1,120 @@
+"""Workers on a Ray cluster, one task to a CPU. Ray runs a task again if its worker or node dies."""
+
+import functools
+import logging
+import pickle
+import socket
+import time
+import urllib.parse
+from collections.abc import Callable, Generator, Iterable
+from typing import Any
+
+import ray
+
+from azul_env.parallel.tasks import (
+    ATTEMPTS,
+    SHARED_VALUES_KEPT,
+    WORKERS_KEPT_DYING,
+    Result,
+    Task,
+    Value,
+    Workers,
+    attempt,
+    result_of,
+)
+from azul_env.support.errors import AzulError, quote
+from azul_env.support.printing import printable
+
+_TASKS_PER_CPU = 4  # submitted ahead, so that no CPU waits and an autoscaler sees the demand
+_SECONDS_TO_STOP = 10
+
+
+class Cluster(Workers):
+    """Joins the cluster at `address`, unless this process has joined one already."""
+
+    in_process = shares_disk = False
+
+    def __init__(self, address: str) -> None:
+        self._joined_here = not ray.is_initialized()
+        if self._joined_here:
+            _join(address)
+        self._attempt = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(attempt)
+
+    def map(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Generator[tuple[int, Result], None, None]:
+        running: dict[Any, int] = {}
+        room = _room()
+        try:
+            for number, task in enumerate(tasks):
+                running[self._attempt.remote(pickle.dumps((function, task)))] = number
+                while len(running) >= room:
+                    yield _collect(running)
+                if number % room == 0:
+                    room = _room()
+            while running:
+                yield _collect(running)
+        finally:
+            _cancel(list(running))
+
+    def share(self, value: Value) -> Callable[[], Value]:
+        # As bytes: Ray's own arrays are read-only, and numba would compile again for those.
+        return functools.partial(_fetch_shared, ray.cloudpickle.dumps(ray.put(pickle.dumps(value))))
+
+    def close(self) -> None:
+        if self._joined_here:
+            ray.shutdown()
+
+
+def _join(address: str) -> None:
+    try:
+        if address != "auto":
+            _knock(address)
+        ray.init(address, logging_level=logging.ERROR)
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        reason = _last_line(error)
+        raise AzulError(f"Cannot join a Ray cluster at {quote(address)}: {reason}") from None
+
+
+def _knock(address: str) -> None:
+    """Fail at once if nothing listens there. Ray would go on trying for minutes."""
+    parts = urllib.parse.urlsplit(f"//{address}")
+    if not parts.hostname or not parts.port:
+        raise ValueError("run this on one of its nodes, and give the head's HOST:PORT or auto.")
+    socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+
+
+def _room() -> int:
+    return _TASKS_PER_CPU * max(1, int(ray.cluster_resources().get("CPU", 0)))
+
+
+def _collect(running: dict[Any, int]) -> tuple[int, Any]:
+    (reference,), _ = ray.wait(list(running))
+    try:
+        reply = ray.get(reference)
+    except ray.exceptions.WorkerCrashedError:
+        raise AzulError(WORKERS_KEPT_DYING) from None
+    except ray.exceptions.RayError as error:
+        raise AzulError(f"Ray could not run a task: {_last_line(error)}") from None
+    return running.pop(reference), result_of(reply)
+
+
+def _cancel(running: list[Any]) -> None:
+    """By force, since a sleep or compiled code ignores an interrupt.
+
+    Ray loses a cancellation that reaches a worker just before its task, so this asks again.
+    """
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    while running and time.monotonic() < deadline:
+        for reference in running:
+            ray.cancel(reference, force=True)
+        _, running = ray.wait(running, num_returns=len(running), timeout=0.5)
+
+
+def _last_line(error: Exception) -> str:
+    return printable(str(error).strip().rpartition("\n")[2])
+
+
+@functools.lru_cache(SHARED_VALUES_KEPT)
+def _fetch_shared(reference: bytes) -> Any:
+    return pickle.loads(ray.get(pickle.loads(reference)))

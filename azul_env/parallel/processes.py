@@ -1,0 +1,154 @@
+"""Workers in local processes.
+
+The standard library's pools do not fit: when a process is killed, one hangs and the other fails
+all of its tasks.
+"""
+
+import contextlib
+import functools
+import multiprocessing
+import os
+import pickle
+import secrets
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from azul_env.parallel.tasks import (
+    ATTEMPTS,
+    SHARED_VALUES_KEPT,
+    WORKERS_KEPT_DYING,
+    Result,
+    Task,
+    Value,
+    Workers,
+    attempt,
+    result_of,
+)
+from azul_env.support.errors import AzulError
+from azul_env.support.signals import handling
+
+_SECONDS_TO_STOP = 20  # between SIGTERM, on which a task may save its work, and SIGKILL
+
+
+class _Job(NamedTuple):
+    number: int
+    request: bytes
+    attempts: int = 1
+
+
+class Processes(Workers):
+    """Up to `size` processes, started as they are needed. They ignore Ctrl-C; we stop them."""
+
+    in_process = False
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._processes: dict[Connection, Any] = {}
+        self._busy: dict[Connection, _Job] = {}
+        self._folder = tempfile.TemporaryDirectory(prefix="azul-")
+
+    def map(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Generator[tuple[int, Result], None, None]:
+        try:
+            for number, task in enumerate(tasks):
+                self._assign(_Job(number, pickle.dumps((function, task))))
+                while len(self._busy) == self._size:
+                    yield from self._collect()
+            while self._busy:
+                yield from self._collect()
+        finally:
+            self._stop(list(self._busy))
+
+    def share(self, value: Value) -> Callable[[], Value]:
+        path = Path(self._folder.name, secrets.token_hex(8))
+        path.write_bytes(pickle.dumps(value))
+        return functools.partial(_read_shared, path)
+
+    def close(self) -> None:
+        self._stop(list(self._processes))
+        self._folder.cleanup()
+
+    def _assign(self, job: _Job) -> None:
+        pipe = next((each for each in self._processes if each not in self._busy), None)
+        pipe = pipe or self._start()
+        self._busy[pipe] = job
+        with contextlib.suppress(OSError):  # it has died, which `_collect` will find
+            pipe.send_bytes(job.request)
+
+    def _collect(self) -> Iterator[tuple[int, Any]]:
+        """Wait for a worker to finish or to die."""
+        ready: list[Any] = wait(list(self._busy))
+        for pipe in ready:
+            job = self._busy[pipe]
+            try:
+                reply = pipe.recv_bytes()
+            except (EOFError, OSError):
+                self._stop([pipe])
+                if job.attempts == ATTEMPTS:
+                    raise AzulError(WORKERS_KEPT_DYING) from None
+                self._assign(job._replace(attempts=job.attempts + 1))
+            else:
+                del self._busy[pipe]
+                yield job.number, result_of(reply)
+
+    def _start(self) -> Connection:
+        context = multiprocessing.get_context("spawn")  # a fork is unsafe beside torch's threads
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs,))
+        with theirs, _inherited_by_workers():
+            process.start()
+            self._processes[ours] = process
+        return ours
+
+    def _stop(self, pipes: list[Connection]) -> None:
+        processes = [self._processes.pop(pipe) for pipe in pipes]
+        for pipe, process in zip(pipes, processes, strict=True):
+            self._busy.pop(pipe, None)
+            process.terminate()
+            pipe.close()
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        try:
+            for process in processes:
+                process.join(max(0, deadline - time.monotonic()))
+        finally:
+            for process in processes:
+                process.kill()
+                process.join()
+
+
+@contextlib.contextmanager
+def _inherited_by_workers() -> Iterator[None]:
+    """Ignore Ctrl-C and, unless the user has chosen, give numerical libraries one thread."""
+    chosen = "OMP_NUM_THREADS" in os.environ
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    try:
+        with handling(signal.SIGINT, signal.SIG_IGN):
+            yield
+    finally:
+        if not chosen:
+            del os.environ["OMP_NUM_THREADS"]
+
+
+@functools.lru_cache(SHARED_VALUES_KEPT)
+def _read_shared(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())
+
+
+def _serve(pipe: Connection) -> None:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):
+        while True:
+            pipe.send_bytes(attempt(pipe.recv_bytes()))
+
+
+def _stop_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,1 @@
+"""Alpha-beta, with its memory, move order and evaluations. Private."""

@@ -1,0 +1,78 @@
+"""The moves that a search tries, likeliest first."""
+
+from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.machine import Ints, lowest_bit, wide
+from azul_env.rules.board import room_on_line
+from azul_env.rules.heaps import count_of
+from azul_env.rules.setting import DESTINATIONS, DRAFTS_PER_SOURCE
+from azul_env.rules.state import State, num_sources
+from azul_env.rules.turn import legal_block
+from azul_env.search.memory import GROUP_SIZES, Search
+
+# A candidate is one integer, `priority * _ACTIONS + action`, so that the largest comes first.
+_ACTIONS = 512
+_FIRST = 1 << 21
+_MOST_HISTORY = 1 << 20
+
+
+@inlined
+def action_of(candidate: int) -> int:
+    return wide(candidate) & _ACTIONS - 1
+
+
+@compiled
+def list_candidates(search: Search, state: State, first: int, candidates: Ints) -> int:
+    """The legal actions, less those from a factory that is the same as an earlier one."""
+    player, count = wide(state["to_move"]), 0
+    for block in range(num_sources(state) + 1):
+        legal = legal_block(state, block)
+        if legal and twin_of(state, block) != block:
+            continue
+        while legal:
+            place = lowest_bit(legal)
+            legal &= legal - 1
+            action, priority = block * DRAFTS_PER_SOURCE + place, 0
+            if state["on_table"]:
+                taken = count_of(state["sources"][block], place // DESTINATIONS)
+                priority = _promise(taken, room_on_line(state, player, place % DESTINATIONS))
+                priority += search["history"][player, min(taken, GROUP_SIZES - 1), place]
+            candidates[count] = (_FIRST if action == first else priority) * _ACTIONS + action
+            count += 1
+    return count
+
+
+@inlined
+def twin_of(state: State, block: int) -> int:
+    """The first factory that holds the same tiles. Any other block of actions is its own twin."""
+    if block < num_sources(state):
+        for factory in range(1, block):
+            if state["sources"][factory] == state["sources"][block]:
+                return factory
+    return block
+
+
+@inlined
+def _promise(taken: int, room: int) -> int:
+    """Tiles on a line are good, a full line is better, and tiles on the floor are bad."""
+    fitting = min(taken, room)
+    return 64 + 2 * fitting + (4 if 0 < room <= taken else 0) - 3 * (taken - fitting)
+
+
+@inlined
+def take_next(candidates: Ints, index: int, count: int) -> int:
+    """Bring the best of the untried candidates to `index`. A cut spares sorting the rest."""
+    best = candidates[index]
+    for later in range(index + 1, count):
+        best, candidates[later] = max(best, candidates[later]), min(best, candidates[later])
+    candidates[index] = best
+    return action_of(best)
+
+
+@compiled
+def note_cut(search: Search, state: State, action: int, depth: int) -> None:
+    """The same tiles on the same line are likely to cut in other positions too."""
+    if state["on_table"]:
+        source, place = action // DRAFTS_PER_SOURCE, action % DRAFTS_PER_SOURCE
+        size = min(count_of(state["sources"][source], place // DESTINATIONS), GROUP_SIZES - 1)
+        history = search["history"][state["to_move"], size]
+        history[place] = min(history[place] + depth * depth, _MOST_HISTORY)

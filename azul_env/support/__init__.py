@@ -1,0 +1,1 @@
+"""What any program needs: errors, signals, the progress bar, and files. Private."""

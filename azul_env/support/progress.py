@@ -1,0 +1,44 @@
+"""How long work shows itself on standard error: a bar in a terminal, and elsewhere lines."""
+
+from typing import Any, Self
+
+from rich import progress
+from rich.console import Console
+from rich.table import Column
+
+from azul_env.support.printing import printable
+
+
+class Progress:
+    def __init__(self, total: int, done: int, shown: bool) -> None:
+        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
+        self._bar = progress.Progress(
+            progress.BarColumn(bar_width=14),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn(compact=True),
+            progress.TextColumn(
+                "{task.description}",
+                markup=False,
+                table_column=Column(ratio=1, no_wrap=True, overflow="crop"),
+            ),
+            console=self._console,
+            expand=True,
+            transient=True,
+            redirect_stdout=False,
+            disable=not (shown and self._console.is_interactive),
+        )
+        self._task = self._bar.add_task("starting", total=total, completed=done)
+
+    def __enter__(self) -> Self:
+        self._bar.__enter__()
+        return self
+
+    def __exit__(self, *raised: Any) -> None:
+        if not self._bar.disable:
+            self._bar.__exit__(*raised)
+
+    def advance_to(self, done: int, status: str) -> None:
+        self._bar.update(self._task, completed=done, description=printable(status))
+
+    def say(self, line: str) -> None:
+        self._console.print(printable(line), soft_wrap=True, emoji=False)

@@ -1,0 +1,195 @@
+"""Nothing is lost: real runs are stopped, killed and starved of disk, and then go on."""
+
+import contextlib
+import errno
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from azul_env.agents.checkpoint import read_checkpoint
+from azul_env.support.errors import AzulError
+from azul_training import train
+from azul_training.ppo.config import TrainConfig
+from azul_training.ppo.inputs import load_inputs
+from azul_training.ppo.learner import Learner
+from azul_training.ppo.resume import load_state, save_state
+from azul_training.runs.config_files import load_config
+from azul_training.runs.metrics import read_metrics
+from azul_training.vec_env import BatchVecEnv
+from tests.training.tiny_runs import (
+    STRIDE,
+    TINY,
+    WITH_SNAPSHOTS,
+    files_in,
+    latest,
+    logged_steps,
+    train_tiny,
+    write_tiny,
+)
+
+STORED = Path(__file__).parents[2] / "data" / "runs" / "version-1"
+STATE = Path("run/state.safetensors")
+
+
+@contextlib.contextmanager
+def running(*arguments, until):
+    """An endless run, once it has logged this many steps."""
+    command = [sys.executable, "-m", "azul_env", "train", "--out", "run", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while not (STATE.exists() and max(logged_steps(), default=0) >= until):
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.01)
+            yield process
+        finally:
+            process.kill()
+
+
+def finish_and_check():
+    """Resume for three more updates, and see that the run is whole."""
+    steps = read_checkpoint(STATE).notes["steps"] + 3 * STRIDE
+    train("run", overrides={"steps": steps}, resume=True, progress=False)
+    check_whole(steps)
+
+
+def check_whole(steps):
+    updates = list(range(STRIDE, steps + 1, STRIDE))
+    assert logged_steps() == updates
+    events = EventAccumulator("run/tensorboard").Reload()
+    assert [event.step for event in events.Scalars("entropy")] == updates
+    assert latest().notes["steps"] == steps
+    assert read_checkpoint(STATE).tensors["optimiser0/step"] == 2 * len(updates)
+    assert not list(Path("run").rglob("*.tmp"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
+def test_a_signal_saves_and_exits_and_meanwhile_nobody_else_may_write(stop):
+    with running(write_tiny(steps=10**9), until=3 * STRIDE) as process:
+        with pytest.raises(AzulError, match="Another process is writing"):
+            train("run", resume=True)
+        process.send_signal(stop)
+        assert process.wait() == 128 + stop
+        assert "Go on: azul train run --resume" in process.stderr.read()
+    assert read_checkpoint(STATE).notes["steps"] == logged_steps()[-1]
+    finish_and_check()
+
+
+def test_a_run_goes_on_after_each_of_several_kills():
+    arguments, until = [write_tiny(steps=10**9, **WITH_SNAPSHOTS)], 0
+    for delay in (0, 0.013, 0.041):
+        with running(*arguments, until=until + 3 * STRIDE):
+            time.sleep(delay)
+        arguments, until = ["--resume"], logged_steps()[-1]
+    finish_and_check()
+
+
+def test_a_disk_that_fills_at_any_write_loses_only_the_latest_work(monkeypatch, azul):
+    config, fsync = write_tiny(), os.fsync
+    for writes in itertools.count():
+        left = iter(range(writes))
+
+        def filling(descriptor, left=left):
+            if next(left, None) is None and os.path.isfile(descriptor):  # noqa: PTH113
+                os.ftruncate(descriptor, os.fstat(descriptor).st_size - 5)
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            fsync(descriptor)
+
+        shutil.rmtree("run", ignore_errors=True)
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", filling)
+            status, _, err = azul(f"train {config} --out run")
+        if status == 0:
+            break
+        assert (status, "No space left" in err) == (2, True)
+        assert azul(f"train {config} --out run --resume").status == 0
+        check_whole(4 * STRIDE)
+    assert writes > 15
+
+
+def test_the_state_restores_the_optimiser_and_the_pool():
+    config = load_config(TrainConfig, TINY | WITH_SNAPSHOTS)
+    learner, resumed = (Learner(config, load_inputs(config, allow_code=False)) for _ in range(2))
+    for _ in range(3):
+        learner.update(lambda: True)
+    save_state(Path("first"), learner, 12.5)
+    save_state(Path("second"), resumed, load_state(Path("first"), resumed))
+    first, second = map(read_checkpoint, (Path("first"), Path("second")))
+    assert second.weights_hash == first.weights_hash
+    assert second.notes == {"steps": 384, "seconds": 12.5, "snapshots": [128, 256]}
+    assert {"snapshot1/score.bias", "optimiser0/exp_avg_sq"} < second.tensors.keys()
+
+
+def test_a_resumed_run_keeps_its_schedule_and_meets_new_deals(monkeypatch):
+    reset, first_deals = BatchVecEnv.reset, []
+
+    def spy(env):
+        first_deals.append(reset(env))
+        return first_deals[-1]
+
+    monkeypatch.setattr(BatchVecEnv, "reset", spy)
+    train_tiny()
+    train_tiny(overrides={"steps": 8 * STRIDE}, resume=True)
+    assert len(np.unique(np.concatenate(first_deals), axis=0)) == 16
+    rates = [row["learning_rate"] / 2e-3 for row in read_metrics(Path("run"))]
+    assert rates == pytest.approx([1, 3 / 4, 2 / 4, 1 / 4, 4 / 8, 3 / 8, 2 / 8, 1 / 8])
+
+
+def test_resuming_with_another_config_is_refused():
+    train_tiny()
+    with pytest.raises(AzulError, match=r"has ppo\.clip = 0\.2, so it cannot resume with 0\.3"):
+        train_tiny(overrides={"ppo.clip": 0.3}, resume=True)
+
+
+def test_resuming_a_finished_run_changes_nothing(azul):
+    before = files_in(train_tiny())
+    assert "is finished, at step 512" in azul("train run --resume --set steps=128").err
+    assert files_in() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [("state", None, "start_from"), ("state", b"junk", "start_from"), ("best", b"junk", "Remove")],
+)
+def test_a_lost_or_damaged_file_stops_a_resume_at_once(name, content, advice, azul):
+    path = train_tiny() / f"{name}.safetensors"
+    path.write_bytes(content) if content else path.unlink()
+    before = files_in()
+    status, _, err = azul("train run --resume --set steps=1024")
+    assert (status, advice in err, files_in() == before) == (2, True, True)
+
+
+def test_a_fault_in_a_checkpoints_match_loses_no_training(azul):
+    Path("rival.py").write_text("def act(game):\n    return 1 / 0")
+    config = write_tiny(checkpoints={"opponents": ["rival.py:act"], "games": 2})
+    assert azul(f"train {config} --out run").status == 2
+    check_whole(4 * STRIDE)
+    Path("rival.py").write_text("def act(game):\n    return game.legal_moves()[-1]")
+    assert azul("train run --resume --allow-code").status == 0
+    assert read_checkpoint(Path("run/best.safetensors")).notes["score"] is not None
+
+
+def test_a_run_with_relative_paths_and_numpy_values_resumes_from_another_folder():
+    Path("project").mkdir()
+    with contextlib.chdir("project"):
+        base = train_tiny("base")
+        changes = {"opponents": {base: 1}, "start_from": base, "ppo.clip": np.float32(0.1)}
+        train_tiny("runs/mine", changes)
+    train_tiny("project/runs/mine", {"steps": np.int64(640)}, resume=True)
+    assert logged_steps("project/runs/mine")[-1] == 640
+
+
+def test_a_version_1_run_folder_plays_plots_and_resumes(azul):
+    shutil.copytree(STORED, "run")
+    for command in ("eval run --vs random", "tournament run", "plot run"):
+        assert azul(command, *(["--games", "2"] if "plot" not in command else [])).status == 0
+    finish_and_check()
+    assert read_metrics(Path("run"))[:4] == read_metrics(STORED)

@@ -1,0 +1,140 @@
+"""Configs are checked before any work starts."""
+
+import gzip
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from azul_env.rules.setting import SETTINGS
+from azul_env.support.documents import parse_yaml
+from azul_env.support.errors import AzulError
+from azul_training.expert.config import ExpertConfig, Stage
+from azul_training.ppo.config import TrainConfig
+from azul_training.runs.config_files import dump_config, load_config, presets
+from azul_training.runs.schema import Section
+
+DOCS = Path(__file__).parents[3] / "docs"
+TEXT = (
+    "# mine\nsteps: 1e6\nwall: gray\n\nppo:\n  learning_rate: 3e-4\nsnapshots: {every: 1_000_000}\n"
+)
+
+
+def defaults(kind):
+    found = {}
+    for name, field in kind.model_fields.items():
+        if isinstance(field.default, Section):
+            found |= {f"{name}.{key}": each for key, each in defaults(type(field.default)).items()}
+        else:
+            found[name] = field.default
+    return found
+
+
+def test_the_presets_load_and_cover_every_setting():
+    assert load_config(ExpertConfig, "expert").schedule()
+    configs = {name: load_config(TrainConfig, name) for name in presets().keys() - {"expert"}}
+    assert configs.keys() > {"quick", "strong", "vs-bot", "mlp"}
+    assert tuple(configs[f"{n}p-{wall}"].setting for n, wall in SETTINGS) == tuple(SETTINGS)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.encode(),
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.replace("\n", "\r\n").encode(),
+        gzip.compress(TEXT.encode()),
+    ],
+    ids=["plain", "mark", "utf-16", "crlf", "gzip"],
+)
+def test_a_file_reads_however_it_was_saved_and_numbers_however_they_are_written(content):
+    Path("mine.yaml").write_bytes(content)
+    config = load_config(TrainConfig, "mine.yaml")
+    assert (config.steps, config.snapshots.every) == (1_000_000, 1_000_000)
+    assert (config.ppo.learning_rate, config.wall) == (0.0003, "grey")
+
+
+def test_overrides_reach_sections_and_mappings_and_survive_a_dump():
+    changes = ["steps=2e3", "ppo.envs=16", "opponents.runs/a.b=0.5", "policy.name=mlp"]
+    changes += ["policy.layers=[4, 4]"]
+    config = load_config(TrainConfig, "quick", changes)
+    assert (config.steps, config.ppo.envs, config.policy.layers) == (2000, 16, [4, 4])
+    assert config.games_by_opponent() == {"self": 11, "runs/a.b": 5}
+    Path("dumped.yaml").write_text(dump_config(config))
+    assert load_config(TrainConfig, "dumped.yaml").model_dump() == config.model_dump()
+
+
+def test_dotted_keys_and_nested_ones_mean_the_same_and_keep_the_rest_of_a_section():
+    assert load_config(TrainConfig, {"ppo.envs": 64, "ppo": {"clip": 1}}, None).ppo.envs == 64
+    nested = load_config(TrainConfig, "strong", {"ppo": {"envs": 64}})
+    assert nested == load_config(TrainConfig, "strong", "ppo.envs=64")
+    assert nested.ppo.minibatch == 1024
+    stages = load_config(ExpertConfig, "expert", ["stages.1.games=2"]).stages
+    assert [stage.games for stage in stages] == [10_000, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("quik", "Did you mean 'quick'"),
+        ("quick --set stpes=1", "unknown key 'stpes'. Did you mean 'steps'"),
+        ("quick --set ppo.env=1", "Did you mean 'envs'"),
+        ("quick --set learning_rate=1", "Did you mean 'ppo.learning_rate'"),
+        ("quick --set ppo.minibatch=1000", "1,000, which does not divide .* 256 envs × 32 = 8,192"),
+        ("quick --set ppo.envs=1e9", r"would take [\d,]+ GB"),
+        ("quick --set steps=0", "In steps: .* greater than or equal to 1, not 0"),
+        ("quick --set steps=1.5", "In steps"),
+        ("quick --set steps=true", "a number, not True"),
+        ("quick --set ppo.clip=.nan", "In ppo.clip"),
+        ("quick --set steps", "looks like ppo.envs=64"),
+        ("quick --set steps.more=1", "steps has no keys"),
+        ("quick --set wall=gery", "Did you mean 'grey'"),
+        ("quick --set version=2", "version 2"),
+        ("quick --set opponents.self=0", "at least one opponent"),
+        ("quick --set opponents.greedy=1e-9", "none of 256 envs"),
+        ("quick --set opponents.gready=1", "Did you mean 'greedy'"),
+        ("3p-grey --set opponents.expert=1", "use search"),
+        ("4p-grey --set ppo.rollout=4", "takes 5 steps"),
+        ("quick --set policy.name=move", "Did you mean 'moves'"),
+        ("quick --set device=abacus", "device 'abacus'"),
+        ("quick --set start_from=nowhere", "nowhere"),
+        ("quick --set policy.options.width=1", "options are for your own class"),
+        ("quick --set policy.layers=[8]", "layers are for the policy 'mlp'"),
+        ("quick --jobs 2", "--seeds"),
+        ("--resume", "Name a preset"),
+    ],
+)
+def test_a_bad_command_is_refused_before_anything_is_written(arguments, message, azul):
+    status, out, err = azul(f"train {arguments}")
+    assert (status, out) == (2, "")
+    assert re.search(message, err), err
+    assert not list(Path().iterdir())
+
+
+KEYS = st.sampled_from([*defaults(TrainConfig), "ppo", "version", "", "opponents.x"])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS | st.integers(), inner),
+    max_leaves=4,
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.dictionaries(KEYS, VALUES, max_size=2), st.dictionaries(KEYS, VALUES, max_size=2))
+def test_any_values_give_a_config_or_our_own_error(values, overrides):
+    try:
+        config = load_config(TrainConfig, values, overrides)
+    except AzulError:
+        return
+    assert sum(config.games_by_opponent().values()) == config.ppo.envs
+
+
+@pytest.mark.parametrize(("kind", "page"), [(TrainConfig, "training.md"), (Stage, "expert.md")])
+def test_the_manual_gives_every_key_and_its_default(kind, page):
+    rows = dict(
+        re.findall(r"^\| `([\w.]+)` \| `(.+?)` \|", (DOCS / page).read_text(), re.MULTILINE)
+    )
+    assert {key: parse_yaml(value, name=key) for key, value in rows.items()} == defaults(kind)

@@ -1,0 +1,42 @@
+"""Runs that take a moment, and what they leave behind."""
+
+from pathlib import Path
+
+import yaml
+
+from azul_env.agents.checkpoint import read_checkpoint
+from azul_training import train
+from azul_training.runs.metrics import read_metrics
+
+STRIDE = 128  # steps in an update
+TINY = {
+    "steps": 4 * STRIDE,
+    "policy": {"trunk": 8, "head": 8},
+    "ppo": {"envs": 8, "rollout": 16, "minibatch": 64},
+    "checkpoints": {"every": 2 * STRIDE, "opponents": ["random"], "games": 4, "replays": 1},
+}
+WITH_SNAPSHOTS = {
+    "opponents": {"self": 2, "snapshots": 1, "greedy": 1},
+    "snapshots": {"every": STRIDE, "keep": 2},
+}
+
+
+def train_tiny(out="run", overrides=(), **options):
+    return train(TINY, out, overrides=dict(overrides), progress=False, **options)
+
+
+def write_tiny(**changes):
+    Path("tiny.yaml").write_text(yaml.safe_dump(TINY | changes))
+    return "tiny.yaml"
+
+
+def latest(run="run"):
+    return read_checkpoint(Path(run, "latest.safetensors"))
+
+
+def logged_steps(run="run"):
+    return [row["steps"] for row in read_metrics(Path(run))]
+
+
+def files_in(run="run"):
+    return {path: path.read_bytes() for path in Path(run).rglob("[!.]*") if path.is_file()}

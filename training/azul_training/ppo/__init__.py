@@ -1,0 +1,1 @@
+"""Masked PPO: what `azul train` runs. Private."""

@@ -1,0 +1,142 @@
+"""The `moves` policy: each legal move is scored from its features and a shared context."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from azul_env.agents.networks import trunk_limits
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.move_features.decoding import decode
+from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATURES
+from azul_env.encoding.move_features.features import describe_moves
+from azul_env.encoding.observation import encode
+from azul_env.rules.setting import Setting
+
+_NEVER = -1e8  # the logit of an illegal action
+_MOVES_PER_BLOCK = 1024
+
+
+class _Verdict(NamedTuple):
+    log_chances: Tensor  # (states, actions)
+    values: Tensor  # (states, 1)
+
+
+class MovePolicy(MaskableActorCriticPolicy):
+    """A function of the standard observation and mask. `agents/networks.py` mirrors its actor."""
+
+    def __init__(
+        self,
+        *args: Any,
+        setting: Setting,
+        trunk: int,
+        head: int,
+        lookahead: str,
+        bfloat16: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        self._setting, self._widths = setting, (trunk, head)
+        self._lookahead, self._bfloat16 = LOOKAHEADS.index(lookahead), bfloat16
+        self._remembered: dict[bytes, Floats] = {}  # a rollout's features, for the update after it
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        (trunk, head), limits = self._widths, torch.from_numpy(trunk_limits(self._setting))
+        self.limits: Tensor
+        self.register_buffer("limits", limits, persistent=False)
+        self.trunk = nn.Sequential(
+            *(nn.Linear(len(limits), trunk), nn.LayerNorm(trunk), nn.ReLU()),
+            *(nn.Linear(trunk, trunk), nn.LayerNorm(trunk), nn.ReLU()),
+        )
+        self.context = nn.Linear(trunk, head)
+        self.first, self.second = nn.Linear(NUM_FEATURES, head), nn.Linear(head, head)
+        self.score = nn.Linear(head, 1)
+        self.critic = nn.Sequential(nn.Linear(trunk + head, trunk), nn.ReLU(), nn.Linear(trunk, 1))
+        gains = {self.first: 2**0.5, self.second: 2**0.5, self.context: 0.3, self.score: 0.01}
+        for layer, gain in gains.items():
+            self.init_weights(layer, gain)
+        options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_chances, values = self._judge(obs, action_masks, learning=True)
+        if deterministic:
+            actions = log_chances.argmax(1, keepdim=True)
+        else:  # a uniform draw falls into one action's stretch of the running total
+            totals = log_chances.softmax(1).cumsum(1)
+            drawn = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
+            actions = (totals < drawn).sum(1, keepdim=True)
+        return actions[:, 0], values, log_chances.gather(1, actions)[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_chances, values = self._judge(obs, action_masks, learning=True)
+        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
+        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self.action_dist.proba_distribution(self._judge(obs, action_masks).log_chances)
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._judge(obs, None).values
+
+    def set_training_mode(self, mode: bool) -> None:
+        if not mode:  # a rollout begins
+            self._remembered.clear()
+        super().set_training_mode(mode)
+
+    def _judge(self, observations: Tensor, masks: Any, learning: bool = False) -> _Verdict:
+        seen = observations.cpu().numpy()
+        if masks is None:
+            masks = encode(decode(seen, self._setting), self._setting)[1]
+        masks = torch.as_tensor(masks).cpu().numpy().reshape(len(seen), -1) != 0
+        features = torch.from_numpy(self._features(seen, masks, learning)).to(self.device)
+        places = torch.from_numpy(np.flatnonzero(masks)).to(self.device)
+        rows = places // masks.shape[1]
+
+        summary = self.trunk(torch.minimum(observations, self.limits))
+        context = self.context(summary)
+        hidden = self._hidden(features, context, rows, learning and self._bfloat16)
+        logits = torch.full((masks.size,), _NEVER, device=self.device)
+        logits = logits.scatter(0, places, self.score(hidden)[:, 0])
+        log_chances = logits.view(masks.shape).log_softmax(1)
+
+        # The critic sees what the policy means to do: the mean hidden vector of its moves.
+        chances = log_chances.detach().view(-1)[places].exp()
+        intent = torch.zeros_like(context).index_add(0, rows, hidden * chances[:, None])
+        return _Verdict(log_chances, self.critic(torch.cat([summary, intent], 1)))
+
+    def _hidden(self, features: Tensor, context: Tensor, rows: Tensor, bfloat16: bool) -> Tensor:
+        """Each move's hidden vector.
+
+        torch builds and keeps a bfloat16 kernel for each shape that it meets, and the number of
+        legal moves is never the same twice. Without padding, those kernels take gigabytes.
+        """
+        moves = len(rows)
+        if bfloat16:
+            spare = -moves % _MOVES_PER_BLOCK
+            features, rows = pad(features, (0, 0, 0, spare)), pad(rows, (0, spare))
+        with torch.autocast(self.device.type, torch.bfloat16, bfloat16):
+            hidden = self.first(features)
+            hidden = hidden.add_(context.to(hidden.dtype).index_select(0, rows)).relu_()
+            return self.second(hidden).relu_()[:moves].float()
+
+    def _features(self, seen: Floats, masks: np.ndarray, remember: bool) -> Floats:
+        packed = np.hstack([np.ascontiguousarray(seen).view(np.uint8), np.packbits(masks, axis=1)])
+        keys = packed.view(f"V{packed.shape[1]}")[:, 0].tolist()  # each row's bytes
+        if all(key in self._remembered for key in keys):
+            return np.concatenate([self._remembered[key] for key in keys])
+        features = describe_moves(decode(seen, self._setting), masks, self._lookahead).features
+        if remember:
+            stops = masks.sum(1).cumsum().tolist()
+            for key, start, stop in zip(keys, [0, *stops], stops, strict=False):
+                self._remembered[key] = features[start:stop]
+        return features

@@ -1,0 +1,1 @@
+"""What the two learners share: configs, run folders, metrics and curves. Private."""

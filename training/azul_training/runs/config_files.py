@@ -1,0 +1,163 @@
+"""From a preset, a YAML file or a mapping, with overrides, to a checked config."""
+
+import os
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+import numpy as np
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails, to_jsonable_python
+
+from azul_env.support.documents import parse_yaml, read_yaml
+from azul_env.support.errors import AzulError, quote, suggest
+from azul_training.runs.schema import Config, Section
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+Overrides = Iterable[str] | Mapping[str, Any] | None
+
+_VERSION = 1
+
+
+def presets() -> dict[str, Path]:
+    folder = Path(str(resources.files("azul_training.presets")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_config(kind: type[Config], source: Source, overrides: Overrides = ()) -> Config:
+    values: dict[str, Any] = {}
+    for key, value in [*_read(source).items(), *read_overrides(overrides).items()]:
+        _override(kind, values, key, value)
+    for key, command in kind.foreign_keys.items():
+        if key in values:
+            raise AzulError(f"The config has the key {key!r}, so it is for `azul {command}`.")
+    version = values.pop("version", _VERSION)
+    if version != _VERSION:
+        raise AzulError(
+            f"The config has version {quote(version)}, and this release reads version {_VERSION}."
+        )
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problems = [_describe(kind, problem) for problem in error.errors()[:5]]
+        raise AzulError("\n".join(problems)) from None
+
+
+def read_overrides(overrides: Overrides) -> dict[str, Any]:
+    """`overrides` are texts such as `ppo.envs=64`, or a mapping from such keys to values."""
+    if isinstance(overrides, Mapping):
+        return _plain(overrides)
+    return dict(map(_read_override, [overrides] if isinstance(overrides, str) else overrides or ()))
+
+
+def dump_config(config: Section) -> str:
+    """Every key, so that a later change of a default does not change a stored run."""
+    values = {"version": _VERSION, **config.model_dump()}
+    return yaml.safe_dump(values, sort_keys=False)
+
+
+def _read(source: Source) -> dict[str, Any]:
+    if isinstance(source, Mapping):
+        return _plain(source)
+    if not isinstance(source, str | os.PathLike):
+        raise AzulError(f"A config is a preset's name, a path or a mapping, not {quote(source)}.")
+    path = presets().get(source) if isinstance(source, str) else None
+    if path is None and not os.path.exists(source):  # noqa: PTH110  (this one never raises)
+        name = os.fspath(source)
+        raise AzulError(f"{quote(name)} is not a preset or a file. {suggest(name, presets())}")
+    if path is None and Path(source).is_dir():
+        raise AzulError(
+            f"{quote(os.fspath(source))} is a folder, not a config. "
+            "To go on with a run, give its folder and --resume, and no --out."
+        )
+    values = read_yaml(path or source)
+    if not isinstance(values, dict):
+        raise AzulError(
+            f"{quote(os.fspath(source))} must hold keys and values, as in `steps: 1e6`."
+        )
+    return values
+
+
+def _plain(value: Any) -> Any:
+    """A copy in the types that YAML has, so that a stored config says the same."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    is_device = (type(value).__module__, type(value).__name__) == ("torch", "device")
+    return str(value) if isinstance(value, Path) or is_device else value
+
+
+def _read_override(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise AzulError(f"An override looks like ppo.envs=64, not like {quote(text)}.")
+    return key.strip(), parse_yaml(value, name=f"The value of {quote(key)}")
+
+
+def _override(kind: type[Section], values: dict[str, Any], key: Any, value: Any) -> None:
+    """Set a key, which may have dots. A section's other keys keep their values."""
+    name, dot, rest = key.partition(".") if isinstance(key, str) else (key, "", "")
+    field, section = kind.model_fields.get(name), _section_at(kind, [name])
+    if field is None or not (dot or (section and isinstance(value, dict))):
+        values[key] = value
+        return
+    inner = values.setdefault(name, {} if section else to_jsonable_python(field.default))
+    place, dot_again, deeper = rest.partition(".")
+    if isinstance(inner, list) and (listed := _section_at(kind, [name], into_lists=True)):
+        item = dict(zip(map(str, range(len(inner))), inner, strict=True)).get(place)
+        if not (dot_again and isinstance(item, dict)):
+            raise AzulError(
+                f"{quote(key)} cannot be set. Give a place from 0 to {len(inner) - 1} and a key, "
+                f"as in {name}.0.{next(iter(listed.model_fields))}."
+            )
+        _override(listed, item, deeper, value)
+    elif not isinstance(inner, dict):
+        raise AzulError(f"{name} has no keys of its own, so {quote(key)} cannot be set.")
+    elif section:
+        for inner_key, inner_value in ({rest: value} if dot else value).items():
+            _override(section, inner, inner_key, inner_value)
+    else:  # a plain mapping, whose keys may hold dots
+        inner[rest] = value
+
+
+def _section_at(
+    kind: type[Section], path: Iterable[Any], *, into_lists: bool = False
+) -> type[Section] | None:
+    for name in path:
+        if isinstance(name, int):  # a place in a list of sections
+            continue
+        inner = kind.model_fields[name].annotation if name in kind.model_fields else None
+        if into_lists and get_origin(inner) is list:
+            (inner,) = get_args(inner)
+        if not (isinstance(inner, type) and issubclass(inner, Section)):
+            return None
+        kind = inner
+    return kind
+
+
+def _keys(kind: type[Section]) -> list[str]:
+    keys = []
+    for name in kind.model_fields:
+        section = _section_at(kind, [name])
+        keys += [name, *(f"{name}.{key}" for key in (_keys(section) if section else ()))]
+    return keys
+
+
+def _describe(kind: type[Section], problem: ErrorDetails) -> str:
+    *path, last = problem["loc"] or ("",)
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] in ("extra_forbidden", "invalid_key"):
+        elsewhere = [each for each in _keys(kind) if each.rpartition(".")[2] == last]
+        near = suggest(last, (_section_at(kind, path, into_lists=True) or kind).model_fields)
+        if elsewhere:
+            near = f"Did you mean {elsewhere[0]!r}?"
+        return f"The config has an unknown key {quote(key)}. {near}"
+    if problem["type"] == "value_error":
+        return f"{key and f'In {key}: '}{problem['ctx']['error']}"
+    message = "It should hold keys" if problem["type"] == "model_type" else problem["msg"]
+    return f"In {key}: {message.replace('Input', 'It')}, not {quote(problem['input'])}."
