@@ -11,17 +11,11 @@ from azul_env.agents.protocol import Actions, Rows, Streams
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import Ints, local_copy, local_ints, lowest_bit, wide
 from azul_env.encoding.outlook import groups_on_table
-from azul_env.rules.board import room_on_line
+from azul_env.rules.board import floor_cost_in_lane, room_on_line
 from azul_env.rules.drafting import legal_drafts, split_draft, takes_marker
 from azul_env.rules.heaps import FIELD, ONE_OF_EACH, count_of
 from azul_env.rules.projection import project, project_lines
-from azul_env.rules.setting import (
-    DESTINATIONS,
-    DRAFTS_PER_SOURCE,
-    FLOOR_SLOTS,
-    LINES,
-    MAX_ACTIONS,
-)
+from azul_env.rules.setting import DESTINATIONS, DRAFTS_PER_SOURCE, LINES, MAX_ACTIONS
 from azul_env.rules.state import State, States, num_sources
 from azul_env.rules.tiling import NO_LINE
 from azul_env.rules.turn import list_actions, play_until_deal
@@ -95,7 +89,7 @@ def _shortlist(state: State, legal: Ints, ranks: Ints) -> int:
             fitting = min(taken, rooms[lane])
             gain = gains[lane] if taken >= rooms[lane] else _ZERO
             fall = falls[lane] if taken >= rooms[lane] else _ZERO
-            cost = _floor_cost(np.int32(slots + fall + taken - fitting))
+            cost = floor_cost_in_lane(np.int32(slots + fall + taken - fitting))
             rank = np.int32(_RANKS_PER_POINT * (gain - cost) + fitting)
             lanes[lane] = rank = rank if drafts & _BIT[lane] else _ILLEGAL
             top = max(top, rank)
@@ -132,10 +126,3 @@ def _study_lines(state: State, player: int, rooms: Ints, gains: Ints, falls: Int
         _, points, slots = project_lines(state, player, _LINE[lane], wide(_SHIFT[lane]) // FIELD)
         gains[lane], falls[lane] = points - points_now, slots - slots_now
     return slots_now
-
-
-@inlined
-def _floor_cost(slots: np.int32) -> np.int32:
-    """`floor_cost` without its table: a slot costs 1, 1 more after two, and 1 more after five."""
-    used = min(slots, np.int32(FLOOR_SLOTS))
-    return used + max(np.int32(used - 2), _ZERO) + max(np.int32(used - 5), _ZERO)

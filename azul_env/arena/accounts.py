@@ -6,12 +6,11 @@ from numpy.typing import NDArray
 from azul_env.agents.protocol import Actions, Rows
 from azul_env.arena.tally import SOLE_WIN, SOURCES_OF_POINTS
 from azul_env.compiled.jit import compiled, kernel
-from azul_env.compiled.machine import count_bits, local_copy, lowest_bit, wide
+from azul_env.compiled.machine import count_bits, local_copy, wide
 from azul_env.rules.ending import winners
-from azul_env.rules.setting import COLOUR_BONUS, COLUMN_BONUS, COLUMNS, ROW_BONUS
 from azul_env.rules.state import State, States, is_over
 from azul_env.rules.turn import is_legal, play
-from azul_env.rules.wall import full_colours, full_columns, full_rows, tile_points
+from azul_env.rules.wall import bonuses, cell, full_colours, next_new_tile
 
 ALL_LEGAL = -1
 SHARE = len(SOURCES_OF_POINTS)  # an account holds the points from each source, and then this
@@ -31,30 +30,20 @@ def advance(states: States, rows: Rows, actions: Actions, accounts: NDArray[np.i
         before = local_copy(state)
         play(state, actions[row])
         for seat in range(wide(state["players"])):
-            old, new = wide(before["wall"][seat]), wide(state["wall"][seat])
-            accounts[row, seat, _WALL] += _points_of_new_tiles(old, new)
+            wall, new_wall = wide(before["wall"][seat]), wide(state["wall"][seat])
+            while wall != new_wall:
+                wall_row, column, points = next_new_tile(wall, new_wall)
+                accounts[row, seat, _WALL] += points
+                wall |= cell(wall_row, column)
             if is_over(state):
                 _close_account(state, seat, accounts[row, seat])
     return ALL_LEGAL
 
 
 @compiled
-def _points_of_new_tiles(wall: int, new_wall: int) -> int:
-    """Tiles are placed from the top row down, which is the order of their bits."""
-    points = 0
-    while wall != new_wall:
-        place = lowest_bit(new_wall ^ wall)
-        points += tile_points(wall, place // COLUMNS, place % COLUMNS)
-        wall |= 1 << place
-    return points
-
-
-@compiled
 def _close_account(state: State, seat: int, account: NDArray[np.int64]) -> None:
     wall, winning = wide(state["wall"][seat]), winners(state)
-    account[_ROWS] = ROW_BONUS * full_rows(wall)
-    account[_COLUMNS] = COLUMN_BONUS * full_columns(wall)
-    account[_COLOURS] = COLOUR_BONUS * full_colours(state, seat)
+    account[_ROWS], account[_COLUMNS], account[_COLOURS] = bonuses(wall, full_colours(state, seat))
     gained = account[_WALL] + account[_ROWS] + account[_COLUMNS] + account[_COLOURS]
     account[_FLOOR] = state["score"][seat] - gained  # what it really cost, as a score stops at 0
     account[SHARE] = SOLE_WIN // count_bits(winning) if winning >> seat & 1 else 0

@@ -16,7 +16,14 @@ from azul_env.rules.heaps import ONE_OF_EACH, colours_in, count_of, size_of
 from azul_env.rules.projection import project
 from azul_env.rules.setting import CENTRE, COLOURS, LINES
 from azul_env.rules.state import NOBODY, State, num_sources
-from azul_env.rules.wall import FIRST_COLUMN, column_of, printed_column, row_of, tile_points
+from azul_env.rules.wall import (
+    FIRST_COLUMN,
+    PRINTED_CELLS,
+    column_of,
+    printed_column,
+    row_of,
+    tile_points,
+)
 
 Facts = NDArray[np.int32]
 
@@ -46,9 +53,6 @@ _SIZES = [math.prod(sizes) for sizes in _KINDS.values()]
 NUM_FACTS = sum(_SIZES)
 MOST_FACTS = 40  # of one board
 
-_COLOUR_CELLS = np.array(
-    [sum(1 << 5 * row + (row + colour) % 5 for row in range(LINES)) for colour in range(COLOURS)]
-)
 _FOUR_COLUMNS = 0b01111 * FIRST_COLUMN
 
 
@@ -118,7 +122,7 @@ def _line_facts(state: State, player: int, wall: int, table: int, facts: Facts, 
             facts[count] = _SUPPLY + (lack * 6 + min(offered, 5)) * 4 + min(bagged // 3, 3)
             column = printed_column(line, colour)
             nears = (count_bits(column_of(wall, column)) >= 3) * 2
-            nears += count_bits(wall & _COLOUR_CELLS[colour]) >= 3
+            nears += count_bits(wall & PRINTED_CELLS[colour]) >= 3
             points = min(tile_points(wall, line, column), 8)
             facts[count + 1] = _PRIZE + (lack * 9 + points) * 4 + nears
             count += 2
@@ -128,5 +132,5 @@ def _line_facts(state: State, player: int, wall: int, table: int, facts: Facts, 
 @inlined
 def _rows_holding(wall: int, colour: int) -> int:
     """Adding 15 to a row's first four cells carries into its fifth if any of them is set."""
-    cells = wall & _COLOUR_CELLS[colour]
+    cells = wall & PRINTED_CELLS[colour]
     return column_of((cells & _FOUR_COLUMNS) + _FOUR_COLUMNS | cells, 4)

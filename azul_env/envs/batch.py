@@ -12,8 +12,8 @@ from azul_env.compiled.machine import Floats, wide
 from azul_env.encoding.observation import Mask, write_mask, write_observation
 from azul_env.encoding.sections import observation_size
 from azul_env.envs.rewards import ACCOUNT, Reward, open_account, pay
-from azul_env.rules.chance import DEALS, NEXT_GAME, SEAT_DRAW, draw_below, open_stream
-from azul_env.rules.dealing import deal
+from azul_env.rules.chance import NEXT_GAME, SEAT_DRAW, draw_below, open_stream
+from azul_env.rules.dealing import seed_deals, start_game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
 from azul_env.rules.state import NOBODY, State, States, empty_table, is_over, seat_after
 from azul_env.rules.turn import is_legal, play
@@ -147,9 +147,10 @@ def _start(
         state, episode = states[row], episodes[row]
         seed = episode["next_seed"]
         episode["next_seed"] = open_stream(seed, NEXT_GAME)
-        state["deal_stream"] = open_stream(seed, DEALS)
         if needs_deal:
-            deal(state)
+            start_game(state, seed)
+        else:
+            seed_deals(state, seed)
         _, drawn = draw_below(open_stream(seed, SEAT_DRAW), wide(state["players"]))
         episode["seat"] = drawn if seat == DRAWN_SEAT else seat
         open_streams(seed, streams[row])

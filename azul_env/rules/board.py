@@ -10,11 +10,22 @@ from azul_env.rules.state import State
 from azul_env.rules.wall import cell, row_of
 
 FLOOR_COST = np.cumsum((0, *FLOOR_SLOT_COSTS))  # by the number of slots in use
+# The slots at which the cost of a slot goes up, once for each point that it goes up by.
+_RISES = tuple(np.repeat(range(FLOOR_SLOTS), np.diff((0, *FLOOR_SLOT_COSTS))).astype(np.int32))
 
 
 @compiled
 def floor_cost(slots: int) -> int:
     return wide(FLOOR_COST[min(slots, FLOOR_SLOTS)])
+
+
+@inlined
+def floor_cost_in_lane(slots: np.int32) -> np.int32:
+    """`floor_cost` without its table, for loops that become vector instructions."""
+    used, cost = min(slots, np.int32(FLOOR_SLOTS)), np.int32(0)
+    for slot in _RISES:
+        cost = np.int32(cost + max(np.int32(used - slot), np.int32(0)))
+    return cost
 
 
 @compiled

@@ -2,10 +2,23 @@
 
 from azul_env.compiled.jit import compiled
 from azul_env.compiled.machine import wide
-from azul_env.rules.chance import draw_below
+from azul_env.rules.chance import DEALS, Stream, draw_below, open_stream
 from azul_env.rules.heaps import count_of, heap_of, size_of
 from azul_env.rules.setting import COLOURS, FACTORY_SIZE
 from azul_env.rules.state import State, num_sources
+
+
+@compiled
+def start_game(state: State, seed: Stream) -> None:
+    """Make the first deal on an empty table. The seed decides it, and all later deals."""
+    seed_deals(state, seed)
+    deal(state)
+
+
+@compiled
+def seed_deals(state: State, seed: Stream) -> None:
+    """Decide the coming deals, for a game whose factories are filled in some other way."""
+    state["deal_stream"] = open_stream(seed, DEALS)
 
 
 @compiled

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.compiled.jit import kernel
-from azul_env.rules.chance import DEALS, Stream, checked_seed, open_stream
-from azul_env.rules.dealing import deal
+from azul_env.rules.chance import Stream, checked_seed
+from azul_env.rules.dealing import deal, seed_deals, start_game
 from azul_env.rules.ending import winners
 from azul_env.rules.move import Move, actions_by_move, moves_by_action
 from azul_env.rules.position import read_position, write_position
@@ -49,12 +49,13 @@ class Game:
         setting = Setting.checked(num_players, wall)
         first_player = whole_number("first_player", first_player, 0, setting.num_players - 1)
         states = empty_table(setting, checked_max_rounds(max_rounds), first_player)
-        _seed_deals(states, checked_seed(seed))
+        stream = checked_seed(seed)
         self._hold(states, setting, read_deals(deals, setting))
         if self._script:
+            _seed_deals(states, stream)
             self._deal_from_script()
         else:
-            _deal(states)
+            _start(states, stream)
 
     @classmethod
     def from_dict(
@@ -216,12 +217,12 @@ def game_view(states: States) -> Game:
 
 @kernel
 def _seed_deals(states: States, seed: Stream) -> None:
-    states[0]["deal_stream"] = open_stream(seed, DEALS)
+    seed_deals(states[0], seed)
 
 
 @kernel
-def _deal(states: States) -> None:
-    deal(states[0])
+def _start(states: States, seed: Stream) -> None:
+    start_game(states[0], seed)
 
 
 @kernel

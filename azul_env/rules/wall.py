@@ -3,15 +3,8 @@
 import numpy as np
 
 from azul_env.compiled.jit import compiled, inlined
-from azul_env.compiled.machine import count_bits, wide
-from azul_env.rules.setting import (
-    COLOUR_BONUS,
-    COLOURS,
-    COLUMN_BONUS,
-    COLUMNS,
-    LINES,
-    ROW_BONUS,
-)
+from azul_env.compiled.machine import count_bits, lowest_bit, wide
+from azul_env.rules.setting import COLOUR_BONUS, COLOURS, COLUMN_BONUS, COLUMNS, LINES, ROW_BONUS
 from azul_env.rules.state import State
 
 FIRST_ROW = 0b11111
@@ -44,6 +37,17 @@ def printed_column(row: int, colour: int) -> int:
     return row + colour - (COLUMNS if row + colour >= COLUMNS else 0)
 
 
+# The cells that the coloured wall prints in each colour.
+PRINTED_CELLS = np.array(
+    [sum(cell(row, printed_column(row, each)) for row in range(LINES)) for each in range(COLOURS)]
+)
+
+
+def printed_colour(row: int, column: int) -> int:
+    """The colour that the coloured wall wants in a cell."""
+    return [printed_column(row, colour) for colour in range(COLOURS)].index(column)
+
+
 @compiled
 def row_of(cells: int, row: int) -> int:
     """One row as five bits, one for each column."""
@@ -71,6 +75,23 @@ def tile_points(wall: int, row: int, column: int) -> int:
 
 
 @compiled
+def next_new_tile(wall: int, later_wall: int) -> tuple[int, int, int]:
+    """The row, column and points of the next tile that a round added: it tiles from the top."""
+    row, column = divmod(lowest_bit(later_wall ^ wall), COLUMNS)
+    return row, column, tile_points(wall, row, column)
+
+
+def new_tile_points(wall: int, later_wall: int) -> dict[tuple[int, int], int]:
+    """What each tile that one round added scored, by row and column."""
+    scored = {}
+    while wall != later_wall:
+        row, column, points = next_new_tile(wall, later_wall)
+        scored[row, column] = points
+        wall |= cell(row, column)
+    return scored
+
+
+@compiled
 def full_rows(wall: int) -> int:
     """Shifting lays a row's cells over its first, which stays set only if all five are."""
     return count_bits(wall & wall >> 1 & wall >> 2 & wall >> 3 & wall >> 4 & FIRST_COLUMN)
@@ -90,9 +111,15 @@ def full_colours(state: State, player: int) -> int:
 
 
 @compiled
+def bonuses(wall: int, colours: int) -> tuple[int, int, int]:
+    """The bonuses for rows, columns and colours of a wall with `colours` colours complete."""
+    return ROW_BONUS * full_rows(wall), COLUMN_BONUS * full_columns(wall), COLOUR_BONUS * colours
+
+
+@compiled
 def bonus_points(wall: int, colours: int) -> int:
-    """The bonuses for a wall on which `colours` colours are complete."""
-    return ROW_BONUS * full_rows(wall) + COLUMN_BONUS * full_columns(wall) + COLOUR_BONUS * colours
+    for_rows, for_columns, for_colours = bonuses(wall, colours)
+    return for_rows + for_columns + for_colours
 
 
 @inlined
