@@ -1,0 +1,29 @@
+"""Objects that the first release pickled in mid-play load, and go on as they did then."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+from azul_env import load_agent, read_replays
+from tests.pickled import play_on
+
+STORED = Path(__file__).parent / "data" / "pickles" / "version-1"
+NEXT = json.loads((STORED / "next.json").read_text())
+
+
+def load(name):
+    return pickle.loads((STORED / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", NEXT)
+def test_a_stored_object_plays_on(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert play_on(load(name)) == NEXT[name]
+    if name.startswith("recorded"):
+        assert list(read_replays("games.jsonl"))
+
+
+def test_a_stored_ppo_plays_with_the_weights_that_are_shipped_now():
+    assert play_on(load("agent-ppo")) == play_on(load_agent("ppo"))
