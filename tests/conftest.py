@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from typing import NamedTuple
 
@@ -17,6 +18,14 @@ class Finished(NamedTuple):
         """Strict JSON, less the times."""
         report = json.loads(self.out, parse_constant=pytest.fail)
         return {key: value for key, value in report.items() if key != "timing"}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_interrupts():
+    """A script's background job starts with SIGINT ignored, and so would all that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture
