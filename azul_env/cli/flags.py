@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
+from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
+
+DEFAULT_SPEED = 1.0
+SLOWEST, FASTEST = 0.05, 1000
+
+
+def _checked_speed(speed: float) -> float:
+    if not SLOWEST <= speed <= FASTEST:
+        raise AzulError(f"--speed must be from {SLOWEST} to {FASTEST} moves a second, not {speed}.")
+    return speed
+
 
 Players = Annotated[int | None, typer.Option("--players", help="2, 3 or 4.")]
 Wall = Annotated[str | None, typer.Option("--wall", help="coloured or grey.")]
@@ -17,6 +28,14 @@ Ray = Annotated[
 ]
 AllowCode = Annotated[
     bool, typer.Option("--allow-code", help="Let a stored file import the code that it names.")
+]
+
+Speed = Annotated[float, typer.Option("--speed", callback=_checked_speed, help="Moves a second.")]
+Position = Annotated[
+    Path | None, typer.Option("--position", metavar="FILE", help="Start from this position.")
+]
+Save = Annotated[
+    Path | None, typer.Option("--save", metavar="FILE", help="Add the game to this replay file.")
 ]
 
 Out = Annotated[

@@ -7,10 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from rich import progress
-from rich.console import Console
-from rich.table import Column
-
 from azul_env.arena.chunks import Failure
 from azul_env.arena.matches import Match, Series
 from azul_env.arena.tally import Tally
@@ -19,34 +15,18 @@ from azul_env.replay.replay import Replay
 from azul_env.replay.writing import ReplayLog
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
+from azul_env.support.progress import Progress
 
 
 def play_with_progress(series: Series, jobs: int, ray: str | None) -> None:
     """Show a bar in a terminal, and elsewhere a line for each match. Ctrl-C ends the series."""
-    console = Console(stderr=True)
-    console.width -= 3  # room for the ^C that a terminal echoes, which would strand the bar
-    bar = progress.Progress(
-        progress.BarColumn(bar_width=16),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn(
-            "{task.description}",
-            markup=False,
-            table_column=Column(ratio=1, no_wrap=True, overflow="crop"),
-        ),
-        console=console,
-        expand=True,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_interactive,
-    )
-    task = bar.add_task("", total=series.planned_games)
+    bar = Progress(series.planned_games, 0, shown=True, counting=True)
 
     def report(match: Match, tally: Tally) -> None:
-        news = printable(f"{tally.score:.3f} for {match.agent.name} against {match.opponent.name}")
-        bar.update(task, completed=series.games, description=news)
-        if bar.disable and tally.deals == match.deals:
-            print(f"{news} in {tally.games} games", file=sys.stderr)
+        news = f"{tally.score:.3f} for {match.agent.name} against {match.opponent.name}"
+        bar.advance_to(series.games, news)
+        if not bar.has_bar and tally.deals == match.deals:
+            bar.say(f"{news} in {tally.games} games")
 
     with (
         contextlib.suppress(KeyboardInterrupt),

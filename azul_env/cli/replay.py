@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from azul_env.cli.flags import AllowCode
-from azul_env.cli.viewer.viewer_flags import DEFAULT_SPEED, Speed
+from azul_env.cli.flags import DEFAULT_SPEED, AllowCode, Speed
 from azul_env.support.atomic import check_writable
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
@@ -62,41 +61,38 @@ def command(
         raise AzulError("Pictures do not show an analysis. Use --analyse on its own.")
     for path in images:
         _check_image_path(path, file, images)
-    if list_games:
-        from azul_env.cli.viewer.listing import print_games
 
+    from azul_env.cli.viewer.browsing import FileBrowser, print_games
+    from azul_env.cli.viewer.terminal import is_interactive
+    from azul_env.cli.viewer.viewer import Viewer
+
+    if list_games:
         print_games(file)
         return
-
-    from azul_env.cli.viewer.library import Library
-    from azul_env.cli.viewer.output import is_interactive
-    from azul_env.cli.viewer.viewer import Viewer
-    from azul_env.replay.shelf import Shelf
-
-    library = Library(Shelf(file), analyse or None, analyse is not None, allow_code)
-    if library.analysing and sys.stderr.isatty():
+    browser = FileBrowser(file, analyse or None, analyse is not None, allow_code)
+    if browser.analysing and sys.stderr.isatty():
         print("Analysing...", file=sys.stderr)
-    film = library.open(1 if game is None else whole_number("--game", game, 1))
-    assert film.replay is not None
-    first = film.index_of_move(whole_number("--move", move or 0, 0, len(film.replay.moves)))
-    if library.shelf.damage:
-        print("Warning:", library.shelf.damage, file=sys.stderr)
+    shown = browser.open(1 if game is None else whole_number("--game", game, 1))
+    assert shown.replay is not None
+    first = shown.index_of_move(whole_number("--move", move or 0, 0, len(shown.replay.moves)))
+    if browser.file.damage:
+        print("Warning:", browser.file.damage, file=sys.stderr)
     if images:
         from azul_env.render.export import write_gif, write_png
-        from azul_env.render.story import scenes_of
+        from azul_env.render.narrator import scenes_of
 
-        scenes = scenes_of(film.replay)
+        scenes = scenes_of(shown.replay)
         if gif:
             write_gif(gif, scenes[first:], speed)
         if png:
             write_png(png, scenes[-1 if move is None else first])
         print("Wrote", " and ".join(map(printable, images)), file=sys.stderr)
     elif is_interactive():
-        Viewer(film, speed, library).run(first)
+        Viewer(shown, speed, browser).run(first)
     else:
-        film.print(first)
-        if game is None and library.shelf.total != 1:
-            print(f"That was {library.place}. See --list and --game.", file=sys.stderr)
+        shown.print(first)
+        if game is None and browser.file.total != 1:
+            print(f"That was {browser.place}. See --list and --game.", file=sys.stderr)
 
 
 def _check_image_path(path: Path, source: Path, images: list[Path]) -> None:

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import AllowCode, Seed, Wall
-from azul_env.cli.viewer.viewer_flags import DEFAULT_SPEED, Position, Save, Speed
+from azul_env.cli.flags import DEFAULT_SPEED, AllowCode, Position, Save, Seed, Speed, Wall
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
 
@@ -28,9 +27,9 @@ def command(
         raise AzulError(f"Give 2 to 4 agents, not {len(specs)}, as in: azul watch greedy random")
 
     from azul_env.agents.protocol import AgentError
-    from azul_env.cli.viewer.film import Film
+    from azul_env.cli.viewer.browsing import GameScenes
     from azul_env.cli.viewer.live import LiveGame, chosen_seed, new_game
-    from azul_env.cli.viewer.output import is_interactive
+    from azul_env.cli.viewer.terminal import is_interactive
     from azul_env.cli.viewer.viewer import Viewer
     from azul_env.replay.writing import ReplayLog
     from azul_env.support.signals import ending_with
@@ -38,7 +37,7 @@ def command(
     log, seed = ReplayLog(save) if save else None, chosen_seed(seed)
     start = new_game(len(specs), wall, seed, position)
     live = LiveGame(start, specs, specs, seed, allow_code=allow_code)
-    film = Film(itertools.chain([live.scene], live.agents_scenes()))
+    shown = GameScenes(itertools.chain([live.scene], live.agents_scenes()))
     forfeit = None
 
     def keep() -> None:
@@ -50,9 +49,9 @@ def command(
     with ending_with(keep):
         try:
             if is_interactive():
-                Viewer(film, speed).run()
+                Viewer(shown, speed).run()
             else:
-                film.print()
+                shown.print()
         except AgentError:
             forfeit = live.game.current_player
             raise

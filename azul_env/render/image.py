@@ -1,34 +1,45 @@
-"""The table as an image. Its size depends only on the number of players."""
+"""The table as an image, pasted together from sprites that are each drawn once.
 
+Its size depends only on the number of players.
+"""
+
+import functools
 import math
+import unicodedata
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
-from azul_env.render import sprites
-from azul_env.render.scene import NO_TILE, Board, Scene, printed_letter
-from azul_env.render.sprites import (
-    BOARD,
-    DARK,
-    GAIN,
-    GOLD,
-    HIGHLIGHT,
-    LIGHT,
-    LOSS,
-    MUTED,
-    PENCIL,
-    SLOT,
-    TABLE,
-    TILE,
-    TRAY,
-    TURN,
-    Colour,
-    label,
-    plate,
-)
+from azul_env.render.scene import MARKER, NO_TILE, Board, Scene, printed_letter
 from azul_env.rules.setting import CENTRE, COLUMNS, FLOOR_SLOT_COSTS, LINES
 
+Colour = tuple[int, int, int]
+
+TABLE: Colour = (28, 44, 58)
+TRAY: Colour = (46, 68, 86)
+BOARD: Colour = (232, 221, 198)
+SLOT: Colour = (214, 200, 172)
+LIGHT: Colour = (244, 240, 230)
+MUTED: Colour = (150, 170, 186)
+DARK: Colour = (46, 40, 34)
+PENCIL: Colour = (128, 114, 92)
+HIGHLIGHT: Colour = (0, 190, 130)
+TURN: Colour = (84, 168, 250)
+GOLD: Colour = (226, 160, 24)
+GAIN: Colour = (10, 122, 72)
+LOSS: Colour = (190, 36, 36)
+TILES: dict[str, Colour] = {
+    "B": (30, 118, 206),
+    "Y": (246, 192, 40),
+    "R": (212, 52, 48),
+    "K": (30, 30, 34),
+    "W": (252, 252, 252),
+    MARKER: (132, 224, 208),
+}
+
+TILE = 24  # pixels
+_FINE = 4  # shapes are drawn this many times too large and scaled down, for smooth edges
 _WIDTH, _MARGIN = 768, 16
 _PITCH = TILE + 4
 _DISC, _DISC_PITCH = 78, 82
@@ -87,7 +98,7 @@ class _Canvas:
     def tile(self, letter: str, left: int, top: int, *, new: bool = False) -> None:
         if new:
             self.paste(plate((TILE + 6, TILE + 6), 8, HIGHLIGHT), left - 3, top - 3)
-        self.paste(sprites.tile(letter), left, top)
+        self.paste(tile_sprite(letter), left, top)
 
     def slot(self, left: int, top: int) -> None:
         self.paste(plate((TILE, TILE), 5, SLOT), left, top)
@@ -100,7 +111,7 @@ def _factories(canvas: _Canvas, scene: Scene) -> None:
         canvas.paste(disc, left, _HEADING)
         canvas.write(str(source), left, _HEADING + 3, 12, HIGHLIGHT if taken else MUTED, bold=True)
         for place, letter in enumerate(scene.taken_from if taken else tiles):
-            sprite = sprites.ghost(letter, TRAY) if taken else sprites.tile(letter)
+            sprite = ghost_sprite(letter, TRAY) if taken else tile_sprite(letter)
             x, y = (14 + (TILE + 2) * step for step in (place % 2, place // 2))
             canvas.paste(sprite, left + x, _HEADING + y)
 
@@ -170,7 +181,7 @@ def _wall_row(canvas: _Canvas, board: Board, row: int, grey: bool, left: int, to
         elif grey:
             canvas.slot(x, top)
         else:
-            canvas.paste(sprites.ghost(printed_letter(row, column), BOARD), x, top)
+            canvas.paste(ghost_sprite(printed_letter(row, column), BOARD), x, top)
 
 
 def _floor(canvas: _Canvas, board: Board, left: int, top: int) -> None:
@@ -181,3 +192,66 @@ def _floor(canvas: _Canvas, board: Board, left: int, top: int) -> None:
         else:
             canvas.slot(x, top)
         canvas.write(f"-{cost}", x + TILE // 2, top + TILE + 11, 11, PENCIL, align=0.5)
+
+
+def blend(colour: Colour, towards: Colour, share: float) -> Colour:
+    red, green, blue = (round(a + (b - a) * share) for a, b in zip(colour, towards, strict=True))
+    return red, green, blue
+
+
+@functools.cache
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def drawable(text: str) -> str:
+    """Pillow's own font has little beyond ASCII. Accents are dropped, and the rest is `?`."""
+    letters = (
+        each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)
+    )
+    return "".join(letters).encode("ascii", "replace").decode()
+
+
+@functools.cache
+def plate(
+    size: tuple[int, int],
+    radius: int,
+    fill: Colour | None,
+    edge: Colour | None = None,
+    line: int = 1,
+) -> Image.Image:
+    """A rectangle with round corners, or a disc."""
+    image = Image.new("RGBA", (size[0] * _FINE, size[1] * _FINE))
+    box = (0, 0, image.width - 1, image.height - 1)
+    ImageDraw.Draw(image).rounded_rectangle(box, radius * _FINE, fill, edge, line * _FINE)
+    return image.reduce(_FINE)
+
+
+@functools.lru_cache(maxsize=512)
+def label(text: str, size: int, colour: Colour, *, bold: bool = False) -> Image.Image:
+    """A line of text. Capitals are centred in its height."""
+    text, face = drawable(text), font(size * _FINE)
+    image = Image.new("RGBA", (round(face.getlength(text)) + 2 * _FINE, 6 * size), (*colour, 0))
+    baseline = (_FINE, image.height / 2 + size * _FINE * 0.35)
+    ImageDraw.Draw(image).text(baseline, text, colour, face, "ls", stroke_width=int(bold))
+    return image.reduce(_FINE)
+
+
+@functools.cache
+def tile_sprite(letter: str) -> Image.Image:
+    fill = TILES[letter]
+    edge = blend(fill, LIGHT, 0.35) if letter == "K" else blend(fill, DARK, 0.3)
+    return _lettered(letter, fill, edge, LIGHT if letter in "BRK" else DARK)
+
+
+@functools.cache
+def ghost_sprite(letter: str, ground: Colour) -> Image.Image:
+    """The place of a tile that is not there."""
+    fill = blend(TILES[letter], ground, 0.55 if letter == "W" and ground == BOARD else 0.78)
+    return _lettered(letter, fill, None, blend(fill, DARK if ground == BOARD else LIGHT, 0.22))
+
+
+def _lettered(letter: str, fill: Colour, edge: Colour | None, ink: Colour) -> Image.Image:
+    image, text = plate((TILE, TILE), 5, fill, edge).copy(), label(letter, 14, ink, bold=True)
+    image.alpha_composite(text, ((TILE - text.width) // 2, (TILE - text.height) // 2))
+    return image

@@ -11,25 +11,17 @@ from typing import Any, SupportsIndex
 
 from azul_env.render import words
 from azul_env.render.scene import MARKER, NO_TILE, Board, Bonuses, Kind, Scene
+from azul_env.replay.replay import Replay, scripted_start
 from azul_env.rules.board import floor_cost
 from azul_env.rules.drafting import draft, split_draft, takes_marker
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.heaps import count_of, letters_of, size_of
 from azul_env.rules.move import Move
 from azul_env.rules.position import write_position
-from azul_env.rules.setting import (
-    CENTRE,
-    COLOUR_BONUS,
-    COLOUR_NAMES,
-    COLUMN_BONUS,
-    COLUMNS,
-    FLOOR_SLOTS,
-    LINES,
-    ROW_BONUS,
-)
+from azul_env.rules.setting import CENTRE, COLOUR_NAMES, FLOOR_SLOTS, LINES
 from azul_env.rules.state import NOBODY, State
 from azul_env.rules.tiling import charge_floor, line_to_place, place_on_wall, tile_until_choice
-from azul_env.rules.wall import cell, full_colours, full_columns, full_rows, tile_points
+from azul_env.rules.wall import bonuses, full_colours, new_tile_points
 from azul_env.support.errors import AzulError
 
 AnyMove = Move | str | SupportsIndex
@@ -50,10 +42,25 @@ def scene_of(
         for move in last_round[1]:
             scenes = narrator.play(move)
     scene = _merged(scenes) if scenes else narrator.scene()
-    return scene if forfeit is None else forfeited(scene, forfeit)
+    return scene if forfeit is None else _forfeited(scene, forfeit)
 
 
-def forfeited(scene: Scene, seat: int) -> Scene:
+def scenes_of(replay: Replay, names: Sequence[str] | None = None) -> list[Scene]:
+    """A whole replay."""
+    narrator = Narrator(scripted_start(replay), names or replay.players)
+    scenes = [narrator.scene()]
+    for move in replay.moves:
+        scenes += narrator.play(move)
+    if replay.rounds[-1].scores is not None and not replay.winners:
+        scenes.pop()  # a deal that the replay does not hold
+    if replay.forfeit is not None:
+        scenes[-1] = _forfeited(scenes[-1], replay.forfeit)
+    elif replay.moves and scenes[-1].kind != Kind.RESULT:
+        scenes[-1] = replace(scenes[-1], status=f"{scenes[-1].status} The replay stops here.")
+    return scenes
+
+
+def _forfeited(scene: Scene, seat: int) -> Scene:
     boards = tuple(replace(board, to_move=False) for board in scene.boards)
     return replace(scene, boards=boards, status=f"{boards[seat].name} forfeits the game.")
 
@@ -139,10 +146,11 @@ class Narrator:
     def _place(self, state: State, seat: int, column: int) -> Scene:
         row = line_to_place(state, seat)
         colour = int(state["line_colour"][seat, row])
-        points = tile_points(int(state["wall"][seat]), row, column)
+        wall = int(state["wall"][seat])
         place_on_wall(state, seat, row, column)
-        told = words.tell_placement(colour, row, column, points)
-        scene = _with_board(self._table(state), seat, new_on_wall={(row, column): points})
+        placed = new_tile_points(wall, int(state["wall"][seat]))
+        told = words.tell_placement(colour, row, column, placed[row, column])
+        scene = _with_board(self._table(state), seat, new_on_wall=placed)
         return replace(scene, told=f"{self.names[seat]} {told}.", kind=Kind.MOVE)
 
     def _with_fallen_lines(self, scene: Scene, before: State) -> Scene:
@@ -173,7 +181,7 @@ class Narrator:
             charge_floor(state, seat)
             score = int(state["score"][seat])
             gain = score - int(self._round_start["score"][seat])
-            placed = _points(int(self._round_start["wall"][seat]), int(state["wall"][seat]))
+            placed = new_tile_points(int(self._round_start["wall"][seat]), int(state["wall"][seat]))
             changes = {"score": score, "gain": gain, "new_on_wall": placed, "floor_cost": cost}
             scene = _with_board(scene, seat, **changes)
             gains.append(f"{name} {gain:+}")
@@ -194,14 +202,9 @@ class Narrator:
     def _result(self, scene: Scene) -> Scene:
         state = self._state()
         for seat in range(self.game.num_players):
-            wall = int(state["wall"][seat])
-            bonuses = Bonuses(
-                ROW_BONUS * full_rows(wall),
-                COLUMN_BONUS * full_columns(wall),
-                COLOUR_BONUS * full_colours(state, seat),
-            )
+            earned = Bonuses(*bonuses(int(state["wall"][seat]), full_colours(state, seat)))
             won = seat in self.game.winners
-            scene = _with_board(scene, seat, bonuses=bonuses, gain=sum(bonuses), won=won)
+            scene = _with_board(scene, seat, bonuses=earned, gain=sum(earned), won=won)
         finishers = [b.name for b in scene.boards if any(NO_TILE not in row for row in b.wall)]
         told = words.tell_ending(self.game, finishers)
         status = words.tell_result(self.game, self.names)
@@ -212,17 +215,6 @@ def _with_board(scene: Scene, seat: int, **changes: Any) -> Scene:
     boards = list(scene.boards)
     boards[seat] = replace(boards[seat], **changes)
     return replace(scene, boards=tuple(boards))
-
-
-def _points(wall: int, later_wall: int) -> dict[tuple[int, int], int]:
-    """What each tile of one round scored. They were placed from the top down."""
-    points = {}
-    for row in range(LINES):
-        for column in range(COLUMNS):
-            if later_wall & ~wall & cell(row, column):
-                points[row, column] = tile_points(wall, row, column)
-                wall |= cell(row, column)
-    return points
 
 
 def _merged(scenes: list[Scene]) -> Scene:

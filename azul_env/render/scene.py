@@ -4,7 +4,8 @@ import enum
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from azul_env.rules.setting import COLOUR_LETTERS, COLOURS, FACTORY_SIZE
+from azul_env.rules.setting import COLOUR_LETTERS, FACTORY_SIZE
+from azul_env.rules.wall import printed_colour
 
 MARKER = "1"  # among tiles, the first-player marker
 NO_TILE = "."
@@ -86,4 +87,4 @@ class Scene:
 
 def printed_letter(row: int, column: int) -> str:
     """The colour that the coloured wall shows in an empty cell."""
-    return COLOUR_LETTERS[(column - row) % COLOURS]
+    return COLOUR_LETTERS[printed_colour(row, column)]

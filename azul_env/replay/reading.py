@@ -2,20 +2,22 @@
 
 import itertools
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from azul_env.replay.checking import checked_format, checked_replay
+from azul_env.replay.recording import record_game
 from azul_env.replay.replay import FORMAT, Replay
 from azul_env.rules.game import Game
-from azul_env.support.atomic import StrPath
+from azul_env.support.atomic import StrPath, is_stream
 from azul_env.support.errors import AzulError
-from azul_env.support.json_values import JsonValues
 from azul_env.support.printing import counted
-from azul_env.support.streams import CutOffError, name_of
+from azul_env.support.streams import CutOffError, JsonValues, name_of
 
 MAX_GAME = 1 << 23  # characters; a game of the most rounds allowed takes about half of this
+_NEARBY = 200_000  # characters' worth of games, some 200, held on each side of the one in use
 
 
 def read_replays(path: StrPath) -> Iterator[Replay]:
@@ -37,7 +39,7 @@ def read_records(path: StrPath) -> Iterator[dict[str, Any]]:
         for number, record in enumerate(JsonValues(path, MAX_GAME), 1):
             yield checked_format(record, game_name(path, number))
     except CutOffError as error:
-        warnings.warn(cut_off_notice(error, number), stacklevel=3)
+        warnings.warn(_cut_off_notice(error, number), stacklevel=3)
 
 
 def find_record(path: StrPath, number: int | None) -> tuple[int, dict[str, Any]]:
@@ -58,10 +60,64 @@ def read_position_file(path: StrPath, *, seed: int | None = None) -> Game:
         raise AzulError(f"{name_of(path)} is a replay, not a position.")
     if len(values) != 1:
         raise AzulError(f"{name_of(path)} must hold exactly one position.")
-    return position_in(values[0], name_of(path)).copy(seed=seed)
+    return _position_in(values[0], name_of(path)).copy(seed=seed)
 
 
-def position_in(record: Any, name: str) -> Game:
+class ReplayFile:
+    """Games by number, each checked when asked for. A position counts as a game with no moves."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path = path
+        self.total: int | None = None  # known once the end is near
+        self.damage = ""  # why the file ends early
+        self._rewind()
+
+    def get(self, number: int) -> Replay:
+        """Games count from 1."""
+        if number <= self._read - len(self._held):
+            if is_stream(self.path):
+                raise AzulError(f"{name_of(self.path)} is a pipe, so it cannot be read again.")
+            self._rewind()
+        self._read_past(number)
+        if number > self._read:
+            raise AzulError(self.damage) if self.damage else no_such_game(self.path, self._read)
+        record = self._held[number - self._read - 1][1]
+        if _is_position(record):
+            return record_game(_position_in(record, name_of(self.path)), ())
+        return checked_replay(record, game_name(self.path, number))
+
+    def _rewind(self) -> None:
+        self._values = JsonValues(self.path, MAX_GAME)
+        self._records: Iterator[object] = iter(self._values)
+        self._held: deque[tuple[int, object]] = deque()  # where each game ends, and its JSON
+        self._read = 0
+
+    def _read_past(self, number: int) -> None:
+        try:
+            while self._read < number or self._values.characters - self._end_of(number) < _NEARBY:
+                record = next(self._records)
+                self._held.append((self._values.characters, record))
+                self._read += 1
+                while self._end_of(min(number, self._read)) - self._held[0][0] > _NEARBY:
+                    self._held.popleft()
+            return
+        except StopIteration:
+            pass
+        except CutOffError as error:
+            self.damage = _cut_off_notice(error, self._read)
+        except AzulError as error:
+            self.damage = str(error)
+        self.total = self._read
+
+    def _end_of(self, number: int) -> int:
+        return self._held[number - self._read - 1][0]
+
+
+def _is_position(record: object) -> bool:
+    return isinstance(record, dict) and "players" in record and not {"format", "rounds"} & {*record}
+
+
+def _position_in(record: Any, name: str) -> Game:
     try:
         return Game.from_dict(record)
     except AzulError as error:
@@ -76,5 +132,5 @@ def no_such_game(path: StrPath, games: int) -> AzulError:
     return AzulError(f"{name_of(path)} holds {'only ' if games else ''}{counted(games, 'game')}.")
 
 
-def cut_off_notice(error: CutOffError, games: int) -> str:
+def _cut_off_notice(error: CutOffError, games: int) -> str:
     return f"{error} It holds {counted(games, 'whole game')}."

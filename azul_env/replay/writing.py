@@ -4,7 +4,7 @@ import contextlib
 import gzip
 import json
 import os
-import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,10 @@ from azul_env.replay.reading import MAX_GAME, read_records
 from azul_env.replay.replay import Replay
 from azul_env.support.atomic import StrPath, append_whole, check_writable, is_stream, replacing
 from azul_env.support.errors import AzulError
-from azul_env.support.streams import GZIP_MAGIC, CutOffError, byte_chunks, name_of
+from azul_env.support.streams import CutOffError, name_of, open_bytes, text_chunks
 
 Record = dict[str, Any]
-_OUR_START = b'{"format":"azul-replay"'
+_OUR_START = '{"format":"azul-replay"'
 
 
 def write_replays(path: StrPath, replays: Iterable[Replay]) -> None:
@@ -51,6 +51,7 @@ class ReplayLog:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with _locked(self.path):
+            self.path.open("ab").close()
             if _is_gzipped(self.path):
                 append_whole(self.path, gzip.compress(_line(record), mtime=0))
                 return
@@ -69,11 +70,13 @@ class ReplayLog:
 
     def _make_appendable(self) -> None:
         """Rewrite a file that is cut off, or is not one game to a line in UTF-8."""
-        start = _first_bytes(self.path)
+        start = ""
+        with contextlib.suppress(CutOffError):
+            start = next(text_chunks(self.path), "").lstrip()[: len(_OUR_START)]
         cut_in_first_game = _OUR_START.startswith(start)
         if not cut_in_first_game and next(read_records(self.path), None) is None:
             raise AzulError(f"{name_of(self.path)} is not a replay file.")
-        if start.startswith(b"[") or not _ends_with_a_game(self.path):
+        if start.startswith("[") or not _ends_with_a_game(self.path):
             _write_records(self.path, read_records(self.path), _is_gzipped(self.path))
 
 
@@ -100,10 +103,8 @@ def _named_gz(path: StrPath) -> bool:
 
 
 def _is_gzipped(path: Path) -> bool:
-    with path.open("a+b") as file:
-        file.seek(0)
-        start = file.read(len(GZIP_MAGIC))
-    return start == GZIP_MAGIC if start else _named_gz(path)
+    with open_bytes(path) as stream:
+        return isinstance(stream, gzip.GzipFile) if path.stat().st_size else _named_gz(path)
 
 
 def _ends_a_line(path: Path) -> bool:
@@ -112,23 +113,11 @@ def _ends_a_line(path: Path) -> bool:
         return file.read(1) in (b"", b"\n")
 
 
-def _first_bytes(path: Path) -> bytes:
-    start = b""
-    with contextlib.suppress(CutOffError):
-        for chunk in byte_chunks(path):
-            start = (start + chunk).lstrip()
-            if len(start) >= len(_OUR_START):
-                break
-    return start[: len(_OUR_START)]
-
-
 def _ends_with_a_game(path: Path) -> bool:
     """Whether the last line is a whole game in UTF-8, so that another may follow it."""
-    last = b""
     try:
-        for chunk in byte_chunks(path):
-            last = (last + chunk)[-MAX_GAME:]
-            last = last[last.rfind(b"\n", 0, -1) + 1 :]
+        with open_bytes(path) as stream:
+            (last,) = deque(iter(lambda: stream.readline(MAX_GAME), b""), maxlen=1)
         checked_format(json.loads(last.decode()), "")
     except (ValueError, RecursionError):
         return False
@@ -137,16 +126,14 @@ def _ends_with_a_game(path: Path) -> bool:
 
 @contextlib.contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """Keep other writers out of the file. Windows has no such lock."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
+    """Keep other writers out, by a lock file that stands beside this one only meanwhile."""
+    from filelock import FileLock  # slow to import
 
-    while True:
-        with path.open("ab") as file:
-            with contextlib.suppress(OSError):  # a file system without locks
-                fcntl.flock(file, fcntl.LOCK_EX)
-            if os.path.samestat(os.fstat(file.fileno()), path.stat()):  # else it was replaced
-                yield
-                return
+    target = path.resolve()
+    lock_file = target.with_name(f".{target.name[:40]}.lock")
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # a file system without locks
+            stack.enter_context(FileLock(lock_file, mode=0o666, poll_interval=0.005))
+            if os.name == "posix":  # on Windows, filelock removes it
+                stack.callback(lock_file.unlink, missing_ok=True)  # those who wait make a new one
+        yield

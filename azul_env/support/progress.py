@@ -10,12 +10,16 @@ from azul_env.support.printing import printable
 
 
 class Progress:
-    def __init__(self, total: int, done: int, shown: bool) -> None:
+    """It shows the share done and the time left or, if `counting`, the count and the time spent."""
+
+    def __init__(self, total: int, done: int, shown: bool, *, counting: bool = False) -> None:
         self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
+        self._console.width -= 3  # room for the ^C that a terminal echoes, which strands the bar
+        self.has_bar = shown and self._console.is_interactive
         self._bar = progress.Progress(
             progress.BarColumn(bar_width=14),
-            progress.TaskProgressColumn(),
-            progress.TimeRemainingColumn(compact=True),
+            progress.MofNCompleteColumn() if counting else progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn() if counting else progress.TimeRemainingColumn(True),
             progress.TextColumn(
                 "{task.description}",
                 markup=False,
@@ -25,7 +29,7 @@ class Progress:
             expand=True,
             transient=True,
             redirect_stdout=False,
-            disable=not (shown and self._console.is_interactive),
+            disable=not self.has_bar,
         )
         self._task = self._bar.add_task("starting", total=total, completed=done)
 
@@ -34,7 +38,7 @@ class Progress:
         return self
 
     def __exit__(self, *raised: Any) -> None:
-        if not self._bar.disable:
+        if self.has_bar:
             self._bar.__exit__(*raised)
 
     def advance_to(self, done: int, status: str) -> None:

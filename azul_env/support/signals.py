@@ -1,4 +1,4 @@
-"""Control over when a signal, such as Ctrl-C, takes effect."""
+"""When a signal, such as Ctrl-C, takes effect. One that ends a command exits with 128 + N."""
 
 import contextlib
 import os
@@ -7,6 +7,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
+
+
+class _Stop(KeyboardInterrupt):
+    """Not a `SystemExit`, which would count as the fault of the agent that it interrupts."""
 
 
 @contextlib.contextmanager
@@ -31,21 +35,6 @@ def uninterrupted() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
-class _Stop(BaseException):
-    """Not a `SystemExit`, which would count as the fault of the agent that it interrupts."""
-
-
-@contextlib.contextmanager
-def heeding(handler: Callable[[int, Any], None], *names: str) -> Iterator[None]:
-    """Handle those of these signals that the platform has and that are not ignored."""
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    with contextlib.ExitStack() as stack:
-        for number in numbers:
-            if signal.getsignal(number) != signal.SIG_IGN:
-                stack.enter_context(handling(number, handler))
-        yield
-
-
 @contextlib.contextmanager
 def ending_with(last_step: Callable[[], None]) -> Iterator[None]:
     """Run `last_step` undisturbed, however the block ends. A closing window may signal twice."""
@@ -57,7 +46,11 @@ def ending_with(last_step: Callable[[], None]) -> Iterator[None]:
             ending = True
             raise _Stop(number)
 
-    with heeding(stop, "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+    with contextlib.ExitStack() as handlers:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+            number = getattr(signal, name, None)  # Windows lacks the last two
+            if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                handlers.enter_context(handling(number, stop))
         try:
             yield
         except _Stop as stopped:
@@ -85,15 +78,11 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
     with handling(signal.SIGINT, note), handling(signal.SIGTERM, note):
         yield lambda: not received
     if signal.SIGTERM in received:
-        _terminate()
+        sys.exit(128 + signal.SIGTERM)
     if received:
         raise KeyboardInterrupt
 
 
 def stopping_on_sigterm() -> contextlib.AbstractContextManager[None]:
     """SIGTERM unwinds the stack, as Ctrl-C does."""
-    return handling(signal.SIGTERM, _terminate)
-
-
-def _terminate(*_: Any) -> None:
-    raise SystemExit(128 + signal.SIGTERM)
+    return handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

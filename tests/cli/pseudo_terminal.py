@@ -7,7 +7,6 @@ import subprocess
 import sys
 import termios
 import time
-from pathlib import Path
 
 import pyte
 
@@ -69,12 +68,6 @@ class Terminal:
             alive = self.process.poll() is None
             assert self._read() or alive or condition(), self.text
             assert time.monotonic() < deadline, self.text
-
-    def wait_for_rest(self):
-        """Python's readline misses a signal that comes between its prompt and its wait."""
-        time.sleep(0.2)
-        if (state := Path(f"/proc/{self.process.pid}/stat")).exists():
-            self.wait_until(lambda: state.read_text().rpartition(")")[2].split()[0] == "S")
 
     def exit_status(self):
         """Wait for the end, and check that the terminal is as it was found."""

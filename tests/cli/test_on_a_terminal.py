@@ -71,7 +71,6 @@ def test_a_game_is_played_left_and_resumed(tmp_path):
         terminal.type("3 w 5\n", "Ann takes 4 white from factory 3 to line 5.", "Bo>")
         terminal.type("undo\n", "Took back 3W5.", "Ann>")
         terminal.type("3W4\n1R3\n", "Bo takes 3 red", "Ann>")
-        terminal.wait_for_rest()
         terminal.type("\x03")
         assert terminal.exit_status() == 130
         assert "azul play --resume" in terminal.text
@@ -85,10 +84,26 @@ def test_a_game_is_played_left_and_resumed(tmp_path):
     assert replay.rounds == (sample.rounds[0], sample.rounds[1]._replace(moves=(), scores=None))
 
 
+def test_the_prompt_has_editing_keys_and_a_history():
+    with Terminal("play", "--vs=human:Bo", "--seed=1") as terminal:
+        terminal.type("", "human>")
+        terminal.type(f"31{LEFT}b\r", "3B1 is not allowed")
+        terminal.type(UP, "human> 3b1")
+        terminal.type("\x7f\x7fw4\r", "human takes 4 white from factory 3 to line 4.", "Bo>")
+
+
+def test_ctrl_c_stops_an_agent_that_is_thinking(tmp_path):
+    thinking, bot = tmp_path / "thinking", tmp_path / "bot.py"
+    bot.write_text(f"import time\ndef act(game): open({str(thinking)!r}, 'w'), time.sleep(600)")
+    with Terminal("watch", f"{bot}:act", "random", "--speed=1000") as terminal:
+        terminal.wait_until(lambda: thinking.exists() and "live" in terminal.text)
+        terminal.type("\x03")
+        assert terminal.exit_status() == 130
+
+
 def test_leaving_before_the_first_move_ends_the_prompts_line():
     with Terminal("play", "--vs=random") as terminal:
         terminal.type("", "human>")
-        terminal.wait_for_rest()
         terminal.type("\x03")
         assert terminal.exit_status() == 130
         assert terminal.screen.cursor.x == 0
@@ -98,7 +113,6 @@ def test_play_keeps_the_game_when_its_window_closes(tmp_path):
     file, table = tmp_path / "game.jsonl", ("--vs=greedy", "--players=4", "--seat=3")
     with Terminal("play", *table, "--speed=1000", "--save", file, PYTHONIOENCODING="ascii") as t:
         t.type("", "Round 1", "greedy #1 takes", "greedy #3 takes", "human>")
-        t.wait_for_rest()
         t.process.send_signal(signal.SIGHUP)
         assert t.exit_status() == 129
     assert len(next(read_replays(file)).moves) == 3

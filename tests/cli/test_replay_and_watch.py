@@ -9,7 +9,7 @@ from azul_env import Game, Move, RecordReplays, read_replays
 from azul_env.cli.main import main
 from azul_env.cli.viewer.analysis import Analysis, Opinion, load_judge
 from azul_env.render.ink import Ink
-from azul_env.render.story import scenes_of
+from azul_env.render.narrator import scenes_of
 from azul_env.rules.setting import Setting
 from tests.replaying import SAMPLE, played, sample_records, write_records
 

@@ -7,9 +7,8 @@ import pytest
 from azul_env import Game, read_replays
 from azul_env.render.image import table_array
 from azul_env.render.ink import Ink, takes_colour, width_of
-from azul_env.render.narrator import Narrator, scene_of
+from azul_env.render.narrator import Narrator, scene_of, scenes_of
 from azul_env.render.scene import Kind
-from azul_env.render.story import scenes_of
 from azul_env.render.text import table_lines, table_text
 from tests.playing import in_every_setting
 from tests.replaying import SAMPLE, played

@@ -11,8 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from azul_env import Game, read_replays
-from azul_env.replay.reading import read_position_file
-from azul_env.replay.shelf import Shelf
+from azul_env.replay.reading import ReplayFile, read_position_file
 from azul_env.replay.writing import ReplayLog, write_replays
 from azul_env.support.errors import AzulError
 from tests.replaying import AS_PEOPLE_SAVE, SAMPLE, sample_records, write_records
@@ -62,6 +61,13 @@ def test_a_cut_file_keeps_its_games_when_more_are_added(file, form):
     assert list(read_replays(file)) == [*GAMES[:4], GAMES[0]]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_file_cut_inside_a_character_gives_the_games_before(file, encoding):
+    file.write_bytes(f'{TEXT}{{"players": ["ü'.encode(encoding)[:-1])
+    with pytest.warns(UserWarning, match="middle of a character.*5 whole games"):
+        assert list(read_replays(file)) == GAMES
+
+
 def test_a_cut_line_in_the_middle_is_an_error(file):
     lines = TEXT.splitlines()
     file.write_text("\n".join([lines[0], lines[1][:100], lines[2]]))
@@ -86,7 +92,16 @@ def test_writers_append_in_place_and_share_a_file(tmp_path, name):
         list(pool.map(lambda _: ReplayLog(path).add(GAMES[3]), range(40)))
     assert (path.read_bytes()[: len(before)], path.stat().st_ino) == (before, inode)
     assert list(read_replays(path)) == GAMES + [GAMES[3]] * 40
+    assert list(tmp_path.iterdir()) == [path]  # no lock file is left
     assert name.endswith(".gz") == (before[:2] == gzip.compress(b"")[:2])
+
+
+def test_writers_that_replace_games_lose_none(file):
+    old, new = ([sample_records()[3] | {key: n} for n in range(24)] for key in ("old", "new"))
+    write_records(file, *old)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(ReplayLog(file).replace_record, old, new))
+    assert list(map(json.loads, file.read_text().splitlines())) == new
 
 
 def test_a_full_disk_leaves_no_half_game(file):
@@ -115,13 +130,13 @@ def test_memory_does_not_grow_with_the_file(file):
     assert peak(500) < 1.5 * peak(50)
 
 
-def test_the_shelf_finds_games_in_any_order(file):
+def test_games_are_found_in_any_order(file):
     bulky = sample_records()[3] | {"note": "x" * 5000}
     write_records(file, *(bulky | {"players": [f"{n}"] * 4} for n in range(1, 301)))
-    shelf, order = Shelf(file), [1, 200, 199, 3, 300, 1]
-    assert [int(shelf.get(number).players[0]) for number in order] == order
+    games, order = ReplayFile(file), [1, 200, 199, 3, 300, 1]
+    assert [int(games.get(number).players[0]) for number in order] == order
     with pytest.raises(AzulError, match="holds only 300 games"):
-        shelf.get(301)
+        games.get(301)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=200)

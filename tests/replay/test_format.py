@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from azul_env import Game, action_mask, observe, read_replays
-from azul_env.render.story import scenes_of
+from azul_env.render.narrator import scenes_of
 from azul_env.replay.checking import checked_replay
 from azul_env.replay.recording import record_game
 from azul_env.support.errors import AzulError

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from azul_env.support import streams
 from azul_env.support.documents import parse_yaml, read_json, read_yaml
 from azul_env.support.errors import AzulError
-from azul_env.support.json_values import JsonValues
 from azul_env.support.printing import printable
+from azul_env.support.streams import JsonValues
 from tests.replaying import AS_PEOPLE_SAVE
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

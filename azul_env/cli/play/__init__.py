@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import AllowCode, Players, Seed, Wall
-from azul_env.cli.viewer.viewer_flags import DEFAULT_SPEED, Position, Save, Speed
+from azul_env.cli.flags import DEFAULT_SPEED, AllowCode, Players, Position, Save, Seed, Speed, Wall
 from azul_env.support.errors import AzulError, whole_number
 
 

@@ -11,17 +11,10 @@ from pathlib import Path
 
 from azul_env.agents.protocol import BatchAgent
 from azul_env.cli.play.saving import DEFAULT_FILE, SaveFile, saved_record, start_of
+from azul_env.cli.viewer import terminal
 from azul_env.cli.viewer.analysis import Opinion, load_judge
 from azul_env.cli.viewer.live import LiveGame
-from azul_env.cli.viewer.output import (
-    current_ink,
-    encodable,
-    fitted,
-    is_interactive,
-    print_scene,
-    say,
-    terminal_size,
-)
+from azul_env.cli.viewer.terminal import current_ink, print_scene, say, terminal_size
 from azul_env.render.ink import BAD, FAINT, wrapped
 from azul_env.render.narrator import Narrator
 from azul_env.render.scene import Kind, Scene
@@ -61,7 +54,8 @@ class Session:
         self, live: LiveGame, file: SaveFile | None, judge: BatchAgent | None, speed: float
     ) -> None:
         self._live, self._file, self._judge, self._speed = live, file, judge, speed
-        self._on_screen = is_interactive()
+        self._on_screen = terminal.is_interactive()
+        self._input = terminal.line_editor() if self._on_screen else input
         self._recent: list[str] = []  # what was told since a person last moved
         self._answer: list[str] = []
         self._typed_ahead = ""
@@ -70,8 +64,6 @@ class Session:
     def run(self) -> None:
         """Play until the user leaves. However that happens, the game is saved."""
         if self._on_screen:
-            with contextlib.suppress(ImportError):
-                import readline  # noqa: F401  (gives `input` editing keys and a history)
             print("\n" * terminal_size().lines, end="")  # scroll away what we would draw over
         with ending_with(self._keep), contextlib.suppress(EOFError):
             self._show([self._live.scene] if self._live.agent_to_move else [])
@@ -120,7 +112,8 @@ class Session:
             print_scene(replace(scene, told="") if scene.told in self._recent else scene)
             say(self._tip())
         self._printed, self._answer = scene, []
-        return _read_line("> " if game.is_over else f"{scene.boards[game.current_player].name}> ")
+        mover = "" if game.is_over else scene.boards[game.current_player].name
+        return self._read_line(f"{mover}> ")
 
     def _tip(self) -> str:
         if self._live.game.is_over:
@@ -141,7 +134,7 @@ class Session:
                     say(scene.told)
             elif scene.kind == Kind.SCORING:
                 self._draw(scene, self._recent[-1:], [])
-                self._typed_ahead = self._typed_ahead or _read_line("Press Enter to go on. ")
+                self._typed_ahead = self._typed_ahead or self._read_line("Press Enter to go on. ")
                 self._recent = []
             elif scene is not live.scene or live.agent_to_move:
                 self._draw(scene, [], [])
@@ -152,11 +145,10 @@ class Session:
         height = terminal_size().lines
         for skipped in range(len(earlier) + 1):
             told = "\n".join([*earlier[skipped:], scene.told])
-            lines = fitted(replace(scene, told=told), [*below, ""], reserve=3)
+            lines = terminal.fitted(replace(scene, told=told), [*below, ""], reserve=3)
             if len(lines) <= height:
                 break
-        page = "\n".join(f"\x1b[K{line}" for line in lines[-height:])
-        print(encodable(f"\x1b[H{page}\x1b[J"), end="", flush=True)
+        terminal.draw_page(lines[-height:])
 
     def _reply(self, text: str, style: str = "0") -> None:
         ink = current_ink()
@@ -171,9 +163,11 @@ class Session:
             say(*lines)
 
     def _help(self) -> None:
-        say(("\x1b[H\x1b[J" if self._on_screen else "") + _HELP)
         if self._on_screen:
-            self._typed_ahead = _read_line("Press Enter to go on. ")
+            terminal.draw_page([_HELP, ""])
+            self._typed_ahead = self._read_line("Press Enter to go on. ")
+        else:
+            say(_HELP)
 
     def _legal_moves(self) -> str:
         """Drafts of the same tiles share an entry, such as `3R[1245F]`."""
@@ -228,15 +222,14 @@ class Session:
         with contextlib.suppress(OSError):
             say(message)
 
-
-def _read_line(prompt: str) -> str:
-    if sys.stdin is None:
-        raise EOFError
-    try:
-        line = input(prompt)
-    except UnicodeDecodeError:
-        return "\N{REPLACEMENT CHARACTER}"
-    line = line[:_LONGEST_LINE].strip().lstrip("\N{BYTE ORDER MARK}")
-    if not sys.stdin.isatty():
-        say(printable(line))  # so that the output reads as a conversation
-    return line
+    def _read_line(self, prompt: str) -> str:
+        if sys.stdin is None:
+            raise EOFError
+        try:
+            line = self._input(prompt)
+        except UnicodeDecodeError:
+            return "\N{REPLACEMENT CHARACTER}"
+        line = line[:_LONGEST_LINE].strip().lstrip("\N{BYTE ORDER MARK}")
+        if not sys.stdin.isatty():
+            say(printable(line))  # so that the output reads as a conversation
+        return line

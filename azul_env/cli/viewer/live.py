@@ -6,7 +6,7 @@ from pathlib import Path
 
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
-from azul_env.cli.viewer.output import encodable
+from azul_env.cli.viewer.terminal import encodable
 from azul_env.render.narrator import Narrator
 from azul_env.render.scene import Scene
 from azul_env.replay.reading import read_position_file

@@ -1,0 +1,100 @@
+"""The games of a replay file, as a list or scene by scene."""
+
+from collections.abc import Iterable
+
+from azul_env.cli.viewer.analysis import Analysis, load_judge
+from azul_env.cli.viewer.terminal import current_ink, encodable, print_scene
+from azul_env.render.ink import STRONG
+from azul_env.render.narrator import scenes_of
+from azul_env.render.scene import Kind, Scene
+from azul_env.render.words import listed, seat_names
+from azul_env.replay.reading import ReplayFile, no_such_game, read_replays
+from azul_env.replay.replay import Replay
+from azul_env.rules.setting import Setting
+from azul_env.support.atomic import StrPath
+
+
+class GameScenes:
+    """One game, recorded or still being played. Each scene is taken only when it is wanted."""
+
+    def __init__(self, scenes: Iterable[Scene], replay: Replay | None = None) -> None:
+        self.replay = replay
+        self.analysis: Analysis | None = None
+        self._coming = iter(scenes)
+        self.scenes: list[Scene] = [next(self._coming)]
+
+    def has(self, index: int) -> bool:
+        while index >= len(self.scenes) and (scene := next(self._coming, None)):
+            self.scenes.append(scene)
+        return 0 <= index < len(self.scenes)
+
+    def index_of_move(self, number: int) -> int:
+        """The first scene after this many moves."""
+        index = 0
+        while self.scenes[index].moves_played < number and self.has(index + 1):
+            index += 1
+        return index
+
+    def notes(self, index: int) -> list[str]:
+        """What the judge says beside a scene."""
+        if self.analysis is None:
+            return []
+        scene, ink = self.scenes[index], current_ink()
+        notes = self.analysis.on_move(scene.moves_played, ink) if scene.kind == Kind.MOVE else []
+        return notes if self.has(index + 1) else notes + self.analysis.on_end(ink)
+
+    def print(self, first: int = 0) -> None:
+        while self.has(first):
+            print_scene(self.scenes[first], self.notes(first))
+            first += 1
+
+
+class FileBrowser:
+    """`judge` is a spec, or None for the strongest agent. It speaks while `analysing` is set."""
+
+    def __init__(self, path: StrPath, judge: str | None, analysing: bool, allow_code: bool) -> None:
+        self.file, self.analysing = ReplayFile(path), analysing
+        self._judge, self._allow_code = judge, allow_code
+        self.number = 0
+
+    def open(self, number: int) -> GameScenes:
+        replay = self.file.get(number)
+        shown = GameScenes(scenes_of(replay, [encodable(name) for name in replay.players]), replay)
+        if self.analysing:
+            self.analyse(shown)
+        self.number = number
+        return shown
+
+    def analyse(self, shown: GameScenes) -> None:
+        assert shown.replay is not None
+        setting = Setting(len(shown.replay.players), shown.replay.wall)
+        judge = load_judge(self._judge, setting, allow_code=self._allow_code)
+        shown.analysis = Analysis(judge, shown.replay)
+
+    @property
+    def place(self) -> str:
+        return f"game {self.number}" + (f"/{self.file.total}" if self.file.total else "")
+
+
+def print_games(path: StrPath) -> None:
+    """One line for each game, printed as it is read."""
+    number = 0
+    for number, replay in enumerate(read_replays(path), 1):
+        if number == 1:
+            heading = "  game  wall      rounds  moves  scores and result"
+            print(current_ink().styled(heading, STRONG))
+        sizes = f"{number:6}  {replay.wall:8}  {len(replay.rounds):6}  {len(replay.moves):5}"
+        print(f"{sizes}  {_result(replay)}")
+    if not number:
+        raise no_such_game(path, 0)
+
+
+def _result(replay: Replay) -> str:
+    names = seat_names(replay.players, len(replay.players))
+    scores = ", ".join(f"{name} {score}" for name, score in zip(names, replay.scores, strict=True))
+    if replay.forfeit is not None:
+        return f"{scores}: {names[replay.forfeit]} forfeits"
+    if not replay.winners:
+        return f"{scores}: unfinished"
+    winners = listed([names[seat] for seat in replay.winners])
+    return f"{scores}: {winners} {'wins' if len(replay.winners) == 1 else 'share the win'}"
