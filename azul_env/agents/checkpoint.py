@@ -1,4 +1,4 @@
-"""The checkpoint format: safetensors, with what the weights are for in its metadata."""
+"""Checkpoints: safetensors, with what the weights are for in the metadata, and where they lie."""
 
 import functools
 import hashlib
@@ -19,6 +19,9 @@ from azul_env.support.atomic import write_atomically
 from azul_env.support.errors import AzulError, quote
 
 Tensors = Mapping[str, NDArray[Any]]
+
+BEST, LATEST, _PERIODIC = "best.safetensors", "latest.safetensors", "checkpoints"  # in a run
+STATE_ARCHITECTURE = "training-state"  # of the file that a run resumes from
 
 _FORMAT, _VERSION = "azul-checkpoint", 1
 _ENV_ID = "Azul-v0"  # the observation that the weights read
@@ -104,3 +107,22 @@ def _check_version(metadata: Mapping[str, str]) -> None:
 
 def shipped_path(agent: str, setting: Setting) -> Path:
     return _SHIPPED / f"{agent}-{setting.num_players}p-{setting.wall}.safetensors"
+
+
+def periodic_path(run: Path, steps: int) -> Path:
+    return run / _PERIODIC / f"step-{steps:011d}.safetensors"
+
+
+def read_best(path: Path) -> Checkpoint:
+    """A checkpoint file, or the best checkpoint of a run folder."""
+    if path.is_dir() and not (path / BEST).is_file():
+        raise AzulError(f"{quote(str(path))} is a folder, but not a run with a {BEST}.")
+    return read_checkpoint(path / BEST if path.is_dir() else path)
+
+
+def checkpoints_in(run: Path) -> list[Path]:
+    """A run's periodic checkpoints, oldest first."""
+    found = sorted((run / _PERIODIC).glob("step-*.safetensors"))
+    if not found:
+        raise AzulError(f"{quote(str(run))} is a folder, but not a run with checkpoints.")
+    return found

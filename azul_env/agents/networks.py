@@ -1,8 +1,13 @@
-"""The built-in policies in NumPy, so that checkpoints play without torch."""
+"""The table of built-in policies, and each in NumPy, so that checkpoints play without torch."""
 
+import abc
+import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.protocol import Rows
@@ -11,7 +16,7 @@ from azul_env.compiled.machine import Floats
 from azul_env.encoding.move_features.decoding import decode
 from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATURES
 from azul_env.encoding.move_features.features import describe_moves
-from azul_env.encoding.observation import Mask
+from azul_env.encoding.observation import Mask, encode
 from azul_env.encoding.sections import (
     POINT_UNIT,
     ROUND_UNIT,
@@ -20,9 +25,28 @@ from azul_env.encoding.sections import (
     observation_size,
 )
 from azul_env.rules.setting import Setting
+from azul_env.rules.state import States, setting_of
 from azul_env.support.errors import one_of
 
-Network = Callable[[Floats, Mask], Floats]  # to a logit for each action; only legal ones count
+Network = Callable[[States], tuple[Floats, Mask]]  # to each action's logit, and which are legal
+
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """NumPy's matrix products on one thread, since their rounding depends on the number."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+class ObservationNetwork(abc.ABC):
+    """A network that reads the env's observation and mask."""
+
+    def __call__(self, states: States) -> tuple[Floats, Mask]:
+        observations, masks = encode(states, setting_of(states[0]))
+        return self.logits(observations, masks), masks
+
+    @abc.abstractmethod
+    def logits(self, observations: Floats, masks: Mask) -> Floats: ...
 
 
 class _Linear:
@@ -63,10 +87,6 @@ class _LayerNorm:
         return centred / spread * self._weight + self._bias
 
 
-def _relu(values: Floats) -> Floats:
-    return np.maximum(values, 0, out=values)
-
-
 def trunk_limits(setting: Setting) -> Floats:
     """Caps on the observation, so that very long games look like those met in training."""
     limits = np.full(observation_size(setting), 160 / POINT_UNIT, np.float32)
@@ -76,7 +96,7 @@ def trunk_limits(setting: Setting) -> Floats:
     return limits
 
 
-class MoveNetwork:
+class MoveNetwork(ObservationNetwork):
     """Scores each legal move from its features and from a context that a trunk reads."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -93,11 +113,11 @@ class MoveNetwork:
         self._second = _Linear(checkpoint, "second", self._first.size)
         self._score = _Linear(checkpoint, "score", self._second.size, 1)
 
-    def __call__(self, observations: Floats, masks: Mask) -> Floats:
+    def logits(self, observations: Floats, masks: Mask) -> Floats:
         moves = describe_moves(decode(observations, self._setting), masks, self._lookahead)
         summary = np.minimum(observations, self._limits)
         for linear, norm in self._trunk:
-            summary = _relu(norm(linear(summary)))
+            summary = np.maximum(norm(linear(summary)), 0)
         hidden = self._first.rectified(moves.features, self._context(summary), moves.rows)
         no_context = np.zeros((len(masks), self._second.size), np.float32)
         hidden = self._second.rectified(hidden, no_context, moves.rows)
@@ -106,7 +126,7 @@ class MoveNetwork:
         return logits
 
 
-class MlpNetwork:
+class MlpNetwork(ObservationNetwork):
     """sb3-contrib's stock policy: tanh layers, and one output for each action."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -119,10 +139,19 @@ class MlpNetwork:
             size = self._hidden[-1].size
         self._output = _Linear(checkpoint, "action_net", size, checkpoint.setting.num_actions)
 
-    def __call__(self, observations: Floats, masks: Mask) -> Floats:
+    def logits(self, observations: Floats, masks: Mask) -> Floats:
         for layer in self._hidden:
             observations = np.tanh(layer(observations))
         return self._output(observations)
 
 
-NETWORKS: dict[str, Callable[[Checkpoint], Network]] = {"moves": MoveNetwork, "mlp": MlpNetwork}
+class Architecture(NamedTuple):
+    network: Callable[[Checkpoint], Network]  # plays it
+    algorithm: str  # trains it: a class in `azul_training.ppo`, which only that package imports
+    keys: tuple[str, ...]  # of the config's `policy`: what a checkpoint stores to rebuild it
+
+
+POLICIES = {
+    "moves": Architecture(MoveNetwork, "move_policy:MovePPO", ("trunk", "head", "lookahead")),
+    "mlp": Architecture(MlpNetwork, "algorithm:MlpPPO", ("layers",)),
+}

@@ -7,13 +7,17 @@ import importlib
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.blas import one_blas_thread
-from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
-from azul_env.agents.networks import NETWORKS, Network
+from azul_env.agents.checkpoint import (
+    BEST,
+    LATEST,
+    STATE_ARCHITECTURE,
+    Checkpoint,
+    read_checkpoint,
+    shipped_path,
+)
+from azul_env.agents.networks import POLICIES, Network, one_blas_thread
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
-from azul_env.agents.run_files import BEST, LATEST, STATE_ARCHITECTURE
 from azul_env.compiled.jit import kernel
-from azul_env.encoding.observation import encode
 from azul_env.rules.chance import draw_below
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
@@ -51,10 +55,8 @@ class _PolicyAgent(BatchAgent):
         return {move: chances[game.to_action(move)] for move in game.legal_moves()}
 
     def _logits(self, states: States) -> NDArray[np.float64]:
-        setting = setting_of(states[0])
-        observations, masks = encode(states, setting)
         with one_blas_thread():  # so that a close choice is the same in any process
-            logits = self._network_for(setting)(observations, masks)
+            logits, masks = self._network_for(setting_of(states[0]))(states)
         if not np.isfinite(logits[masks != 0]).all():
             raise AzulError(f"The policy of {self.name} gives numbers that are not finite.")
         return np.where(masks, logits, -np.inf).astype(np.float64)
@@ -102,8 +104,8 @@ def _shipped(setting: Setting) -> CheckpointAgent:
 
 def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:
     name = checkpoint.architecture["name"]
-    if name in NETWORKS:
-        return NETWORKS[name](checkpoint)
+    if name in POLICIES:
+        return POLICIES[name].network(checkpoint)
     if name == STATE_ARCHITECTURE:
         raise AzulError(f"This is a run's training state. Play its {BEST} or its {LATEST}.")
     if ":" not in name:
@@ -113,7 +115,7 @@ def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:
             f"This checkpoint's policy is the class {quote(name)}, and importing it runs its code. "
             "If you trust it, pass --allow-code (in Python, load_agent(path, allow_code=True))."
         )
-    # A user's own class is torch code, which only the training package may run.
+    # The one hook from here into the training package: a user's own class is torch code.
     return importlib.import_module("azul_training.policies").TorchNetwork(checkpoint)
 
 

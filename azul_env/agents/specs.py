@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from azul_env.agents.protocol import Agent, BatchAgent
-from azul_env.agents.run_files import best_in
 from azul_env.agents.user import adopt, import_object
 from azul_env.support.errors import AzulError, one_of, quote, suggest
 
 
-class _Kind(NamedTuple):
+class _BuiltIn(NamedTuple):
     """An agent's class, named so that only the agents in use are imported."""
 
     module: str
@@ -23,12 +22,12 @@ class _Kind(NamedTuple):
 
 
 BUILT_IN = {
-    "random": _Kind("random_bot", "RandomBot"),
-    "greedy": _Kind("greedy", "GreedyBot"),
-    "heuristic": _Kind("heuristic", "HeuristicBot"),
-    "search": _Kind("search_bot", "SearchBot", ("nodes", "ms")),
-    "ppo": _Kind("policy_agent", "ShippedAgent", ("temperature",)),
-    "expert": _Kind("search_bot", "ExpertBot", ("nodes", "ms")),
+    "random": _BuiltIn("random_bot", "RandomBot"),
+    "greedy": _BuiltIn("greedy", "GreedyBot"),
+    "heuristic": _BuiltIn("heuristic", "HeuristicBot"),
+    "search": _BuiltIn("search_bot", "SearchBot", ("nodes", "ms")),
+    "ppo": _BuiltIn("policy_agent", "ShippedAgent", ("temperature",)),
+    "expert": _BuiltIn("search_bot", "ExpertBot", ("nodes", "ms")),
 }
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):\w+")
 
@@ -84,14 +83,14 @@ def split_path(spec: str) -> tuple[Path | None, str]:
 
 
 def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool) -> BatchAgent:
-    from azul_env.agents.checkpoint import read_checkpoint
+    from azul_env.agents.checkpoint import read_best
     from azul_env.agents.policy_agent import CheckpointAgent
     from azul_env.agents.search_bot import ExpertBot
     from azul_env.search.value_network import VALUE_ARCHITECTURE
 
     if path.suffix == ".py":
         raise AzulError(f"Say which agent in {quote(str(path))} to play, as in {path.name}:name.")
-    checkpoint = read_checkpoint(best_in(path) if path.is_dir() else path)
+    checkpoint = read_best(path)
     if checkpoint.architecture["name"] == VALUE_ARCHITECTURE:
         budget = _read_options("a value network", options, BUILT_IN["expert"].options)
         return _named(ExpertBot(seed, checkpoint=checkpoint, **budget), name)

@@ -85,7 +85,11 @@ def import_object(spec: str) -> Any:
     """What `package.module:name` or `file.py:name` names."""
     place, _, name = spec.rpartition(":")
     try:
-        module = _import_file(Path(place)) if place.endswith(".py") else _import_module(place)
+        if place.endswith(".py"):
+            module = _import_file(Path(place))
+        else:
+            _search_in(Path.cwd())  # as `python -m` would; an installed command does not
+            module = importlib.import_module(place)
     except AzulError:
         raise
     except (Exception, SystemExit) as error:
@@ -94,11 +98,6 @@ def import_object(spec: str) -> Any:
         names = [each for each in vars(module) if not each.startswith("_")]
         raise AzulError(f"{quote(place)} has no {quote(name)}. {suggest(name, names)}")
     return getattr(module, name)
-
-
-def _import_module(name: str) -> ModuleType:
-    _search_in(Path.cwd())  # as `python -m` would; an installed command does not
-    return importlib.import_module(name)
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -1,21 +1,10 @@
 """`azul train`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import (
-    AllowCode,
-    Jobs,
-    Out,
-    Overrides,
-    Ray,
-    Resume,
-    Seed,
-    as_spec,
-    with_seed,
-)
+from azul_env.cli import flags
 from azul_env.support.errors import AzulError
 
 
@@ -28,27 +17,25 @@ def command(
             "With --resume, a run folder will do.",
         ),
     ] = None,
-    out: Out = None,
-    seed: Seed = None,
-    overrides: Overrides = None,
-    resume: Resume = False,
+    out: flags.Out = None,
+    seed: flags.Seed = None,
+    overrides: flags.Overrides = None,
+    resume: flags.Resume = False,
     seeds: Annotated[
         int | None,
         typer.Option(help="Train this many seeds, from --seed on, each in a folder of its own."),
     ] = None,
-    jobs: Jobs = 1,
-    ray: Ray = None,
-    allow_code: AllowCode = False,
+    jobs: flags.Jobs = 1,
+    ray: flags.Ray = None,
+    allow_code: flags.AllowCode = False,
 ) -> None:
     """Train a masked PPO agent, and print its run folder."""
-    import azul_training
-
-    train = azul_training.train  # says so if the extra is missing
+    from azul_training import train  # says so if the extra is missing
     from azul_training.ppo.sweep import seeds_in, sweep
 
-    changes = with_seed(overrides, seed)
+    changes = flags.with_seed(overrides, seed)
     if seeds is not None or (resume and seeds_in(out or config)):
-        folders: list[Path] = sweep(
+        folders = sweep(
             config, out, changes, seeds, resume=resume, allow_code=allow_code, jobs=jobs, ray=ray
         )
     elif jobs != 1 or ray is not None:
@@ -56,4 +43,4 @@ def command(
     else:
         folders = [train(config, out, overrides=changes, resume=resume, allow_code=allow_code)]
     for folder in folders:
-        print(as_spec(folder))
+        print(flags.as_spec(folder))

@@ -1,7 +1,9 @@
 """Training for azul-env: the only package that imports torch. Its submodules are private."""
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
+
+from azul_env.support.errors import AzulError
 
 if TYPE_CHECKING:
     from azul_training.ppo.trainer import train
@@ -10,13 +12,25 @@ if TYPE_CHECKING:
 __all__ = ["make_vec_env", "train"]
 
 _HOMES = {"make_vec_env": "vec_env", "train": "ppo.trainer"}
+_EXTRA = ("torch", "sb3_contrib", "tensorboard", "matplotlib")
+
+
+class MissingExtraError(AzulError, ImportError):
+    pass
+
+
+def require_train_extra() -> None:
+    for module in _EXTRA:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtraError(
+                f"This needs {module}, from the train extra. In a clone of azul-env, "
+                'install it with: pip install ".[train]"'
+            )
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'azul_training' has no attribute {name!r}")
-    from azul_training.extra import require_train_extra
-
     require_train_extra()
     return getattr(importlib.import_module(f"azul_training.{_HOMES[name]}"), name)
 

@@ -1,4 +1,4 @@
-"""The batched games as a stable-baselines3 `VecEnv`."""
+"""The batched games as a stable-baselines3 `VecEnv`: the only user of that library's `_` names."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -34,6 +34,7 @@ class BatchVecEnv(VecEnv):
         super().__init__(size, self._rules.observation_space(), self._rules.action_space())
         self._referee = Referee(self._rules)
         self.outcome: Outcome  # of the last step, with every seat's reward
+        self.final_scores: list[NDArray[np.int64]]  # of the games that the last step ended
         self._masks: Mask | None = None
         self.seed()
 
@@ -82,6 +83,7 @@ class BatchVecEnv(VecEnv):
                 }
             batch.reset(ended)
         self.outcome = Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
+        self.final_scores = [info["scores"] for info in infos if info]
         rewards = self.outcome.rewards[np.arange(self.num_envs), self.outcome.movers]
         return self._observe(), rewards.astype(np.float32), self.outcome.ended, infos
 

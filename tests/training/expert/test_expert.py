@@ -18,8 +18,8 @@ from azul_env.search.value_network import predict
 from azul_env.search.values import POINT
 from azul_training.expert import pipeline
 from azul_training.expert.fitting import ValueNetwork
-from azul_training.policies import load_tensors
 from azul_training.runs.metrics import read_metrics
+from azul_training.runs.torch_glue import load_tensors
 from tests.playing import positions
 from tests.training.tiny_runs import latest, logged_steps
 

@@ -6,11 +6,11 @@ import pytest
 from azul_training.ppo.advantages import Trajectories, advantages
 
 
-def worked(movers, values, rewards, ended=(), gamma=1.0, reach=0.5):
+def worked(movers, values, rewards, ended=(), gamma=1.0, td_lambda=0.5):
     """One game. `movers` and `values` have a last entry for the state after the rollout."""
     flags = [step in ended for step in range(len(rewards))]
     rollout = Trajectories(*(np.array(each)[:, None] for each in (movers, values, rewards, flags)))
-    return pytest.approx(advantages(rollout, gamma, reach)[:, 0].tolist())
+    return pytest.approx(advantages(rollout, gamma, td_lambda)[:, 0].tolist())
 
 
 def test_alternating_seats_and_a_rollouts_end():

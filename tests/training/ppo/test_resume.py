@@ -15,13 +15,11 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from azul_env.agents.checkpoint import read_checkpoint
+from azul_env.agents.checkpoint import read_checkpoint, write_checkpoint
 from azul_env.support.errors import AzulError
 from azul_training import train
 from azul_training.ppo.config import TrainConfig
-from azul_training.ppo.inputs import load_inputs
-from azul_training.ppo.learner import Learner
-from azul_training.ppo.resume import load_state, save_state
+from azul_training.ppo.learner import Learner, load_dependencies
 from azul_training.runs.config_files import load_config
 from azul_training.runs.metrics import read_metrics
 from azul_training.vec_env import BatchVecEnv
@@ -117,12 +115,13 @@ def test_a_disk_that_fills_at_any_write_loses_only_the_latest_work(monkeypatch, 
 
 def test_the_state_restores_the_optimiser_and_the_pool():
     config = load_config(TrainConfig, TINY | WITH_SNAPSHOTS)
-    learner, resumed = (Learner(config, load_inputs(config, allow_code=False)) for _ in range(2))
+    dependencies = load_dependencies(config, allow_code=False, is_begun=False)
+    learner, resumed = (Learner(config, dependencies) for _ in range(2))
     for _ in range(3):
         learner.update(lambda: True)
-    save_state(Path("first"), learner, 12.5)
-    save_state(Path("second"), resumed, load_state(Path("first"), resumed))
-    first, second = map(read_checkpoint, (Path("first"), Path("second")))
+    write_checkpoint(STATE, learner.state(12.5))
+    resumed.restore(first := read_checkpoint(STATE))
+    second = resumed.state(12.5)
     assert second.weights_hash == first.weights_hash
     assert second.notes == {"steps": 384, "seconds": 12.5, "snapshots": [128, 256]}
     assert {"snapshot1/score.bias", "optimiser0/exp_avg_sq"} < second.tensors.keys()

@@ -46,7 +46,7 @@ def check_parity(path):
     checkpoint, agent = read_checkpoint(Path(path)), load_agent(path)
     games = list(positions(checkpoint.setting, seed=0))[:-1]
     observations, masks = (np.stack(list(map(each, games))) for each in (observe, action_mask))
-    by_torch = np.exp(TorchNetwork(checkpoint)(observations, masks))
+    by_torch = np.exp(TorchNetwork(checkpoint).logits(observations, masks))
     by_numpy = [chance for game in games for chance in agent.analyse(game).values()]
     assert np.abs(by_torch[masks == 1] - by_numpy).max() < 1e-5
 
@@ -113,8 +113,8 @@ def test_the_run_folder_holds_all_that_the_manual_says(azul):
 
 def test_best_is_the_checkpoint_with_the_top_match_score(monkeypatch):
     scores = iter([0.2, 0.9, 0.4, 0.8])
-    judge = "azul_training.ppo.checkpointer.Checkpointer.judge"
-    monkeypatch.setattr(judge, lambda *_: {"greedy": 0.0, "random": next(scores)})
+    matches = "azul_training.ppo.trainer.Trainer.play_matches"
+    monkeypatch.setattr(matches, lambda *_: {"greedy": 0.0, "random": next(scores)})
     train_tiny(overrides={"checkpoints.every": STRIDE})
     assert read_checkpoint(Path("run/best.safetensors")).notes == {"steps": 256, "score": 0.9}
 
@@ -193,7 +193,7 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_its_checkpoints(monkeypatch):
     train_tiny()
     kept = {path: each for path, each in files_in().items() if path.suffix == ".safetensors"}
     broken = lambda rollout, *_: np.full(rollout.ended.shape, np.nan, np.float32)  # noqa: E731
-    monkeypatch.setattr("azul_training.ppo.learner.advantages", broken)
+    monkeypatch.setattr("azul_training.ppo.algorithm.advantages", broken)
     with pytest.raises(AzulError, match="stopped being finite after step 512"):
         train_tiny(overrides={"steps": 1024}, resume=True)
     assert kept.items() <= files_in().items()

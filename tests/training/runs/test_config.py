@@ -13,8 +13,7 @@ from azul_env.support.documents import parse_yaml
 from azul_env.support.errors import AzulError
 from azul_training.expert.config import ExpertConfig, Stage
 from azul_training.ppo.config import TrainConfig
-from azul_training.runs.config_files import dump_config, load_config, presets
-from azul_training.runs.schema import Section
+from azul_training.runs.config_files import Section, dump_config, load_config, presets
 
 DOCS = Path(__file__).parents[3] / "docs"
 TEXT = (

@@ -7,19 +7,21 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from azul_env.agents.specs import is_import
-from azul_training.runs.schema import Count, Real, RunConfig, Section, Share, Whole
+from azul_training.runs.config_files import Count, Real, RunConfig, Section, Share, Whole
 
 Nodes = Annotated[Count, Field(le=10**9)]
 
 
 class Stage(Section):
+    renamed_keys = MappingProxyType({"reach": "td_lambda"})
+
     generations: Annotated[Count, Field(le=10_000)] = Field(1, description="rounds of the pipeline")
     games: Count = Field(5000, description="new games in each")
     nodes: Nodes = Field(500, description="the search's budget for a move in them")
     explorers: dict[str, Share] = Field(
         {"random": 0.05}, description="specs, and the chance that each makes a move instead"
     )
-    reach: Share = Field(0.93, description="λ: how much of a target comes from the next move's")
+    td_lambda: Share = Field(0.93, description="λ: how much of a target comes from the next move's")
     window: Count = Field(4, description="the latest generations whose games are fitted")
     epochs: Count = Field(4, description="passes over them")
     learning_rate: Annotated[Real, Field(gt=0)] = Field(2e-3, description="falls linearly to 0")

@@ -20,7 +20,7 @@ _WEIGHT_DECAY = 0.05
 
 
 class ValueNetwork(nn.Module):
-    """`agents/value_network.py` runs the same network in compiled code."""
+    """`search/value_network.py` runs the same network in compiled code."""
 
     def __init__(self) -> None:
         super().__init__()

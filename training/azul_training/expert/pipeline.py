@@ -1,14 +1,13 @@
 """Generation after generation: play games, fit the value, and keep it if it wins a match."""
 
-import contextlib
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import torch
 
-from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from azul_env.agents.run_files import BEST, LATEST
+from azul_env.agents.checkpoint import BEST, LATEST, Checkpoint, read_checkpoint, write_checkpoint
 from azul_env.agents.search_bot import EXPERT_SETTING
 from azul_env.arena.entrants import enter
 from azul_env.arena.matches import play_match
@@ -19,42 +18,32 @@ from azul_env.search.value_network import VALUE_ARCHITECTURE
 from azul_env.support.errors import AzulError
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests
-from azul_training.expert.archive import Archive
 from azul_training.expert.config import ExpertConfig, Stage
 from azul_training.expert.fitting import ValueNetwork, fit
-from azul_training.expert.games import Order, play_games, searcher
-from azul_training.policies import load_tensors, tensors_of
+from azul_training.expert.games import Archive, Shard, play_games, searcher
 from azul_training.runs.config_files import load_config
-from azul_training.runs.launch import Launch
+from azul_training.runs.launch import CONFIG, Launch
 from azul_training.runs.metrics import SCORE, Metrics
-from azul_training.runs.run_folder import (
-    CONFIG,
-    check_resumable,
-    claimed,
-    from_where_it_started,
-    record_launch,
-)
-from azul_training.runs.torch_threads import using_threads
+from azul_training.runs.torch_glue import load_tensors, tensors_of, using_threads
 
 _GAMES_PER_SHARD = 200
 _MEASURES = ("steps", "seconds", "positions", "error", SCORE + "champion", "accepted")
 
 
-def run_pipeline(
-    launch: Launch[ExpertConfig], *, allow_code: bool = False, jobs: int = 1, ray: str | None = None
-) -> None:
+def run_pipeline(launch: Launch[ExpertConfig], *, jobs: int = 1, ray: str | None = None) -> None:
     schedule = launch.config.schedule()
     with (
         open_workers(jobs=jobs, ray=ray) as workers,
         stop_requests() as carry_on,
         using_threads(1),
     ):
-        pipeline = _Pipeline(launch, workers, carry_on, allow_code)
-        with claimed(launch.folder, new=launch.is_new):
+        pipeline = _Pipeline(launch, workers, carry_on)
+        with launch.claimed():
+            launch.check_resumable(LATEST, f"Copy its {BEST} to that name, to go on from there.")
             pipeline.pick_up()
-            record_launch(launch.folder, launch.config, launch.overrides)
+            launch.record()
             metrics = Metrics(launch.folder, _MEASURES, pipeline.generation)
-            with Progress(len(schedule), pipeline.generation, shown=True) as bar:
+            with closing(metrics), Progress(len(schedule), pipeline.generation, shown=True) as bar:
                 while pipeline.generation < len(schedule) and carry_on():
                     pipeline.advance(schedule[pipeline.generation], metrics, bar)
                 if pipeline.generation < len(schedule):
@@ -67,17 +56,13 @@ class _Pipeline:
     """`latest` is the newest fit, and says how far the run is. `best` is the champion."""
 
     def __init__(
-        self,
-        launch: Launch[ExpertConfig],
-        workers: Workers,
-        carry_on: Callable[[], bool],
-        allow_code: bool,
+        self, launch: Launch[ExpertConfig], workers: Workers, carry_on: Callable[[], bool]
     ) -> None:
         self._config, self._folder = launch.config, launch.folder
         self._workers, self._carry_on, self._archive = workers, carry_on, Archive(launch.folder)
         specs = {spec for stage in self._config.stages for spec in stage.explorers}
-        self._explorers = from_where_it_started(
-            launch.folder, lambda: {spec: enter(spec, allow_code=allow_code) for spec in specs}
+        self._explorers = launch.from_where_it_started(
+            lambda: {spec: enter(spec, allow_code=launch.allow_code) for spec in specs}
         )
         for explorer in self._explorers.values():
             explorer.agent.check(EXPERT_SETTING)
@@ -85,9 +70,7 @@ class _Pipeline:
         self._network, self.generation, self._seconds = ValueNetwork(), 0, 0.0
 
     def pick_up(self) -> None:
-        check_resumable(self._folder, LATEST, f"Copy its {BEST} to that name, to go on from there.")
-        if (self._folder / LATEST).exists():
-            latest = read_checkpoint(self._folder / LATEST)
+        if latest := _read_if_there(self._folder / LATEST):
             load_tensors(self._network, latest.tensors)
             self._adopt(latest)
             stored = load_config(ExpertConfig, self._folder / CONFIG)
@@ -138,22 +121,13 @@ class _Pipeline:
         workers, firsts = self._workers, range(0, stage.games, _GAMES_PER_SHARD)
         missing = [first for first in firsts if not self._archive.has(generation, first)]
         shared = workers.share(champion)
-        explorers = [
-            (self._explorers[spec].send_to(workers), share)
-            for spec, share in stage.explorers.items()
-        ]
-        orders = (
-            Order(
-                seed=derive_seed(self._config.seed, "games", generation, first),
-                games=min(_GAMES_PER_SHARD, stage.games - first),
-                nodes=stage.nodes,
-                reach=stage.reach,
-                champion=shared,
-                explorers=explorers,
-            )
-            for first in missing
-        )
-        with contextlib.closing(workers.map(play_games, orders)) as results:
+        explorers = {spec: self._explorers[spec].send_to(workers) for spec in stage.explorers}
+        shards = []
+        for first in missing:
+            seed = derive_seed(self._config.seed, "games", generation, first)
+            size = min(_GAMES_PER_SHARD, stage.games - first)
+            shards.append(Shard(seed, size, stage, shared, explorers))
+        with closing(workers.map(play_games, shards)) as results:
             for done, (index, examples) in enumerate(results, len(firsts) - len(missing) + 1):
                 self._archive.add(generation, missing[index], examples)
                 games = f"{min(done * _GAMES_PER_SHARD, stage.games):,} of {stage.games:,} games"

@@ -15,24 +15,24 @@ class Trajectories(NamedTuple):
     ended: NDArray[np.bool_]  # (T, N): the next row belongs to a new game
 
 
-def advantages(rollout: Trajectories, gamma: float, reach: float) -> NDArray[np.float32]:
-    """Each step's advantage for its mover. `reach` is GAE's λ."""
+def advantages(rollout: Trajectories, gamma: float, td_lambda: float) -> NDArray[np.float32]:
+    """Each step's advantage for its mover."""
     method = _by_sign if rollout.rewards.shape[2] == 2 else _by_seat
-    return method(rollout, gamma, reach).astype(np.float32)
+    return method(rollout, gamma, td_lambda).astype(np.float32)
 
 
-def _by_sign(rollout: Trajectories, gamma: float, reach: float) -> NDArray[np.float64]:
+def _by_sign(rollout: Trajectories, gamma: float, td_lambda: float) -> NDArray[np.float64]:
     """With two players, one's value is minus the other's, so every step links to the next."""
     movers, values, rewards, ended = rollout
     found, games = np.zeros(values.shape), np.arange(values.shape[1])
     for step in reversed(range(len(ended))):
         link = gamma * np.where(movers[step + 1] == movers[step], 1, -1) * ~ended[step]
-        ahead = values[step + 1] + reach * found[step + 1]
+        ahead = values[step + 1] + td_lambda * found[step + 1]
         found[step] = rewards[step, games, movers[step]] + link * ahead - values[step]
     return found[:-1]
 
 
-def _by_seat(rollout: Trajectories, gamma: float, reach: float) -> NDArray[np.float64]:
+def _by_seat(rollout: Trajectories, gamma: float, td_lambda: float) -> NDArray[np.float64]:
     """Link each seat's own decisions. One whose sequel lies beyond the rollout gets 0."""
     movers, values, rewards, ended = rollout
     found, games = np.zeros(ended.shape), np.arange(values.shape[1])
@@ -44,5 +44,5 @@ def _by_seat(rollout: Trajectories, gamma: float, reach: float) -> NDArray[np.fl
         ahead += rewards[step]
         mover = games, movers[step]
         found[step] = np.where(known[mover], ahead[mover] - values[step], 0)
-        ahead[mover], known[mover] = gamma * (values[step] + reach * found[step]), True
+        ahead[mover], known[mover] = gamma * (values[step] + td_lambda * found[step]), True
     return found

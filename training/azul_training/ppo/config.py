@@ -1,14 +1,27 @@
 """The settings of a training run, and their limits."""
 
+from pathlib import Path
 from types import MappingProxyType
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from azul_env.agents.checkpoint import BEST, STATE_ARCHITECTURE, Checkpoint, read_best, shipped_path
+from azul_env.agents.networks import POLICIES
 from azul_env.agents.specs import is_import
 from azul_env.encoding.sections import observation_size
 from azul_env.rules.setting import Setting
-from azul_training.runs.schema import Count, Real, RunConfig, Section, Share, Whole
+from azul_env.search.value_network import VALUE_ARCHITECTURE
+from azul_env.support.errors import AzulError, quote, suggest
+from azul_training.runs.config_files import (
+    Count,
+    Real,
+    RunConfig,
+    Section,
+    Share,
+    Whole,
+    load_config,
+)
 
 SELF, SNAPSHOTS = "self", "snapshots"  # in `opponents`, beside agents' specs
 YARDSTICK = "greedy"  # every checkpoint plays it, for the progress bar
@@ -26,6 +39,22 @@ class Policy(Section):
     )
     layers: list[Width] = Field([256, 256], max_length=32, description="`mlp`: hidden widths")
     options: dict[str, JsonValue] = Field({}, description="your own class: its keyword arguments")
+
+    def architecture(self) -> dict[str, Any]:
+        """What a checkpoint must say for its policy to be rebuilt."""
+        if self.name in POLICIES:
+            return self.model_dump(include={"name", *POLICIES[self.name].keys})
+        place, colon, name = self.name.rpartition(":")
+        if not colon:
+            raise AzulError(
+                f"policy.name is {quote(self.name)}, which is not built in, nor a class such as "
+                f"file.py:Name. {suggest(name, POLICIES)}"
+            )
+        if place.endswith(".py"):
+            if not Path(place).expanduser().is_file():
+                raise AzulError(f"policy.name needs the file {quote(place)}, which is not there.")
+            place = str(Path(place).expanduser().resolve())
+        return {"name": f"{place}:{name}", "options": self.options}
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> Self:
@@ -110,6 +139,29 @@ class TrainConfig(RunConfig):
         specs = {*self.opponents, *self.checkpoints.opponents}
         return {*filter(is_import, specs), *([self.policy.name] if ":" in self.policy.name else [])}
 
+    def starting_checkpoint(self) -> Checkpoint | None:
+        if (spec := self.start_from) is None:
+            return None
+        path = shipped_path("ppo", self.setting) if spec == "ppo" else Path(spec).expanduser()
+        start, name = read_best(path), quote(spec)
+        start.check(self.setting, name)
+        if start.architecture["name"] in (STATE_ARCHITECTURE, VALUE_ARCHITECTURE):
+            raise AzulError(f"start_from needs a policy, such as a run's {BEST}, not {name}.")
+        return start
+
+    def completed(self) -> Self:
+        """With a built-in starting checkpoint's architecture, where it does not name its own."""
+        start = self.starting_checkpoint()
+        if start is None or start.architecture["name"] not in POLICIES:
+            return self
+        for key, value in start.architecture.items():
+            if key in self.policy.model_fields_set and getattr(self.policy, key) != value:
+                raise AzulError(
+                    f"The config has policy.{key} = {quote(getattr(self.policy, key))}, "
+                    f"but {quote(self.start_from)} has {quote(value)}."
+                )
+        return load_config(type(self), self.model_dump() | {"policy": start.architecture})
+
     def games_by_opponent(self) -> dict[str, int]:
         """Divide the envs by the shares."""
         total, passed, edge, games = sum(self.opponents.values()), 0.0, 0, {}
@@ -127,17 +179,13 @@ class TrainConfig(RunConfig):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        ppo = self.ppo
-        rollout = (
-            f"a rollout of {ppo.envs:,} envs × {ppo.rollout:,} = {ppo.steps_per_update:,} steps"
-        )
-        if ppo.steps_per_update % ppo.minibatch:
+        ppo, steps = self.ppo, self.ppo.steps_per_update
+        rollout = f"a rollout of {ppo.envs:,} envs × {ppo.rollout:,} = {steps:,} steps"
+        if steps % ppo.minibatch:
             raise ValueError(
                 f"ppo.minibatch is {ppo.minibatch:,}, which does not divide {rollout}."
             )
-        size = (
-            4 * ppo.steps_per_update * (observation_size(self.setting) + self.setting.num_actions)
-        )
+        size = 4 * steps * (observation_size(self.setting) + self.setting.num_actions)
         if size > _MOST_BUFFER_BYTES:
             raise ValueError(
                 f"The buffer for {rollout} would take {size >> 30:,} GB; the limit is 64."

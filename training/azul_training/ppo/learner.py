@@ -1,67 +1,73 @@
-"""MaskablePPO on the batched games, one rollout and update at a time."""
+"""A policy in training: its opponents, its schedules, and the state that it resumes from."""
 
-import math
-from collections.abc import Callable
-from typing import Any
+import collections
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
-from stable_baselines3.common.logger import Logger
 
-from azul_env.agents.checkpoint import Checkpoint
-from azul_env.envs.batch import Outcome
+from azul_env.agents.checkpoint import STATE_ARCHITECTURE, Checkpoint
+from azul_env.agents.policy_agent import CheckpointAgent
+from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
+from azul_env.arena.entrants import Entrant, enter
+from azul_env.envs.options import Options
+from azul_env.envs.rewards import Reward
 from azul_env.rules.chance import derive_seed
-from azul_env.support.errors import AzulError, quote
-from azul_training.policies import blaming, load_tensors, policy_class, tensors_of
-from azul_training.ppo.advantages import Trajectories, advantages
-from azul_training.ppo.config import SNAPSHOTS, TrainConfig
-from azul_training.ppo.inputs import Inputs
-from azul_training.ppo.move_policy import MovePolicy
-from azul_training.ppo.opponents import SnapshotPool, training_env
-
-_REPORTED = {
-    "policy_loss": "train/policy_gradient_loss",
-    "value_loss": "train/value_loss",
-    "approx_kl": "train/approx_kl",
-    "clip_fraction": "train/clip_fraction",
-    "explained_variance": "train/explained_variance",
-}
-_NEVER = 2**62  # as the interval at which SB3 would print its log and clear it
-MEASURES = ("learning_rate", "entropy_weight", "entropy", *_REPORTED, "games", "mean_points")
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
+from azul_env.rules.state import States
+from azul_env.support.errors import AzulError
+from azul_training.ppo.algorithm import DivergenceError, algorithm_for, reporting_user_errors
+from azul_training.ppo.config import SELF, SNAPSHOTS, TrainConfig
+from azul_training.runs.torch_glue import load_tensors, tensors_of
+from azul_training.vec_env import BatchVecEnv
 
 
-class TurnsBuffer(MaskableRolloutBuffer):
-    """A rollout buffer that knows who moved, and what every seat earned."""
+class Dependencies(NamedTuple):
+    """What a config names outside itself, loaded."""
 
-    outcomes: list[Outcome]
-    next_movers: np.ndarray
+    opponents: Mapping[str, Entrant]  # by spec, for training and for the checkpoints' matches
+    architecture: Mapping[str, Any]
+    start: Checkpoint | None
 
-    def reset(self) -> None:
-        self.outcomes = []
-        super().reset()
 
-    def compute_returns_and_advantage(self, last_values: torch.Tensor, dones: np.ndarray) -> None:
-        movers, rewards, ended = map(np.stack, zip(*self.outcomes, strict=True))
-        values = np.vstack([self.values, last_values.cpu().numpy().ravel()])
-        rollout = Trajectories(np.vstack([movers, self.next_movers]), values, rewards, ended)
-        self.advantages = advantages(rollout, self.gamma, self.gae_lambda)
-        self.returns = self.advantages + self.values
+def load_dependencies(config: TrainConfig, allow_code: bool, is_begun: bool) -> Dependencies:
+    """A run that has begun no longer needs its `start_from`."""
+    specs = [spec for spec in config.games_by_opponent() if spec not in (SELF, SNAPSHOTS)]
+    specs += config.checkpoints.all_opponents
+    opponents = {spec: enter(spec, allow_code=allow_code) for spec in dict.fromkeys(specs)}
+    for opponent in opponents.values():
+        opponent.agent.check(config.setting)
+    start = None if is_begun else config.starting_checkpoint()
+    return Dependencies(opponents, config.policy.architecture(), start)
+
+
+class SnapshotPool(BatchAgent):
+    """The latest frozen copies of the policy, which share the games among them."""
+
+    name = SNAPSHOTS
+
+    def __init__(self, size: int) -> None:
+        super().__init__(0)
+        self.members: collections.deque[CheckpointAgent] = collections.deque(maxlen=size)
+
+    def add(self, checkpoint: Checkpoint) -> None:
+        self.members.append(CheckpointAgent(checkpoint, 0, temperature=1, allow_code=True))
+
+    def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
+        for number, member in enumerate(self.members):
+            member.choose(states, rows[rows % len(self.members) == number], streams, actions)
 
 
 class Learner:
-    def __init__(self, config: TrainConfig, inputs: Inputs) -> None:
-        self.config, self.steps = config, 0
-        self.architecture = inputs.architecture
-        self.pool = SnapshotPool(config.snapshots.keep)
-        self._env = training_env(config, self.pool, inputs.opponents)
-        self.model = self._build_model()
-        if inputs.start is not None:
-            load_tensors(self.model.policy, inputs.start.tensors)
-        self.model.set_logger(Logger(None, []))
-        self.model.policy.optimizer.register_step_pre_hook(self._refuse_broken_step)
-        self._is_seeded = False
+    def __init__(self, config: TrainConfig, dependencies: Dependencies) -> None:
+        self.config, self.steps, self._is_seeded = config, 0, False
+        opponents, self.architecture, start = dependencies
+        self._pool = SnapshotPool(config.snapshots.keep)
+        self._env = self._make_env(opponents)
+        with reporting_user_errors(self.architecture):
+            self.model = algorithm_for(self.architecture)(config, self.architecture, self._env)
+        if start is not None:
+            load_tensors(self.model.policy, start.tensors)
 
     def checkpoint(self, **notes: Any) -> Checkpoint:
         tensors, notes = tensors_of(self.model.policy), {"steps": self.steps, **notes}
@@ -78,93 +84,58 @@ class Learner:
         self._take_snapshot_if_due()
         done = min(self.steps / self.config.steps, 1)
         rate = ppo.learning_rate + done * (ppo.final_learning_rate - ppo.learning_rate)
-        model.lr_schedule = lambda _: rate
-        model.ent_coef = ppo.entropy + done * (ppo.final_entropy - ppo.entropy)
+        entropy_weight = ppo.entropy + done * (ppo.final_entropy - ppo.entropy)
+        try:
+            with reporting_user_errors(self.architecture):
+                measures = model.update(rate, entropy_weight, carry_on)
+        except DivergenceError:
+            raise AzulError(
+                f"The loss stopped being finite after step {self.steps:,}, so the run stopped. "
+                "Its checkpoints are untouched. Try a lower ppo.learning_rate."
+            ) from None
+        if measures is not None:
+            self.steps += ppo.steps_per_update
+        return measures
 
-        buffer: Any = model.rollout_buffer
-        final_scores: list[np.ndarray] = []
+    def state(self, seconds: float) -> Checkpoint:
+        """All that a run needs to go on, for one file, so that it is whole or not there."""
+        snapshots = [each.checkpoint for each in self._pool.members]
+        parts = {"policy": tensors_of(self.model.policy)}
+        parts |= {f"snapshot{number}": each.tensors for number, each in enumerate(snapshots)}
+        for number, moments in self.model.policy.optimizer.state_dict()["state"].items():
+            parts[f"optimiser{number}"] = {key: each.cpu().numpy() for key, each in moments.items()}
+        tensors = {f"{part}/{name}": each for part in parts for name, each in parts[part].items()}
+        taken_at = [each.notes["steps"] for each in snapshots]
+        notes = {"steps": self.steps, "seconds": seconds, "snapshots": taken_at}
+        return Checkpoint(self.config.setting, {"name": STATE_ARCHITECTURE}, tensors, notes)
 
-        def after_step(variables: dict[str, Any], _: Any) -> bool:
-            buffer.outcomes.append(self._env.outcome)
-            buffer.next_movers = self._env.next_movers()
-            final_scores.extend(info["scores"] for info in variables["infos"] if info)
-            return carry_on()
+    def restore(self, state: Checkpoint) -> None:
+        parts: dict[str, dict[str, Any]] = collections.defaultdict(dict)
+        for key, tensor in state.tensors.items():
+            part, _, name = key.partition("/")
+            parts[part][name] = tensor
+        load_tensors(self.model.policy, parts["policy"])
+        self.steps = state.notes["steps"]
+        for number, steps in enumerate(state.notes["snapshots"]):
+            tensors = parts[f"snapshot{number}"]
+            self._pool.add(Checkpoint(state.setting, self.architecture, tensors, {"steps": steps}))
+        saved = self.model.policy.optimizer.state_dict()
+        for number in (number for group in saved["param_groups"] for number in group["params"]):
+            if moments := parts[f"optimiser{number}"]:
+                saved["state"][number] = {key: torch.tensor(each) for key, each in moments.items()}
+        self.model.policy.optimizer.load_state_dict(saved)
 
-        with blaming(self.architecture):
-            try:
-                model.learn(ppo.steps_per_update, after_step, _NEVER, reset_num_timesteps=False)
-            except ValueError as error:
-                if "to satisfy the constraint" in str(error):  # torch's own check of the logits
-                    raise self._divergence() from error
-                raise
-        if not buffer.full:
-            return None
-        logged = model.logger.name_to_value
-        if not math.isfinite(logged["train/loss"]):
-            raise self._divergence()
-        self.steps += ppo.steps_per_update
-        return {
-            "learning_rate": rate,
-            "entropy_weight": model.ent_coef,
-            "entropy": -logged["train/entropy_loss"],
-            **{name: logged[key] for name, key in _REPORTED.items()},
-            "games": len(final_scores),
-            "mean_points": float(np.mean(final_scores)) if final_scores else math.nan,
-        }
+    def _make_env(self, opponents: Mapping[str, Entrant]) -> BatchVecEnv:
+        reward = Reward(self.config.reward.margin, self.config.reward.win, forfeit=0.0)
+        rules = Options(self.config.setting, reward, raises=True, max_rounds=DEFAULT_MAX_ROUNDS)
+        agents: dict[str, BatchAgent | None] = {SELF: None, SNAPSHOTS: self._pool}
+        agents = {spec: each.agent for spec, each in opponents.items()} | agents
+        shares = self.config.games_by_opponent().items()
+        return BatchVecEnv([(rules.against(agents[name], None), games) for name, games in shares])
 
     def _take_snapshot_if_due(self) -> None:
         every, stride = self.config.snapshots.every, self.config.ppo.steps_per_update
-        if self.config.opponents.get(SNAPSHOTS) and self.steps % every < stride:
-            latest = self.pool.members[-1].checkpoint.notes["steps"] if self.pool.members else None
-            if latest != self.steps:
-                self.pool.add(self.checkpoint())
-
-    def _build_model(self) -> MaskablePPO:
-        config, ppo, device = self.config, self.config.ppo, _checked_device(self.config.device)
-        kind, options = policy_class(self.architecture, config.setting)
-        if kind is MovePolicy:
-            automatic = config.precision == "auto" and _bfloat16_is_fast(device)
-            options["bfloat16"] = automatic or config.precision == "bfloat16"
-        with blaming(self.architecture):
-            return MaskablePPO(
-                kind,
-                self._env,
-                n_steps=ppo.rollout,
-                batch_size=ppo.minibatch,
-                n_epochs=ppo.epochs,
-                gamma=ppo.gamma,
-                gae_lambda=ppo.gae_lambda,
-                clip_range=ppo.clip,
-                vf_coef=ppo.value_weight,
-                max_grad_norm=ppo.max_grad_norm,
-                rollout_buffer_class=TurnsBuffer,
-                policy_kwargs=options,
-                seed=derive_seed(config.seed, "weights") % 2**32,
-                device=device,
-            )
-
-    def _refuse_broken_step(self, *_: Any) -> None:
-        gradients = [each.grad for each in self.model.policy.parameters() if each.grad is not None]
-        if not torch.stack([each.sum() for each in gradients]).isfinite().all():
-            raise self._divergence()
-
-    def _divergence(self) -> AzulError:
-        return AzulError(
-            f"The loss stopped being finite after step {self.steps:,}, so the run stopped. "
-            "Its checkpoints are untouched. Try a lower ppo.learning_rate."
-        )
-
-
-def _checked_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.ones(1, device=name).cpu().to(name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0]
-        raise AzulError(f"The device {quote(name)} cannot be used here: {cause}") from None
-
-
-def _bfloat16_is_fast(device: torch.device) -> bool:
-    abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
-    return device.type == "cpu" and bool(abilities.get("avx512_bf16"))
+        is_due = self.config.opponents.get(SNAPSHOTS) and self.steps % every < stride
+        taken_at = [each.checkpoint.notes["steps"] for each in self._pool.members]
+        if is_due and self.steps not in taken_at:
+            self._pool.add(self.checkpoint())

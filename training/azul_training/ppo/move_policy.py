@@ -1,12 +1,12 @@
 """The `moves` policy: each legal move is scored from its features and a shared context."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, cast
 
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
@@ -17,36 +17,39 @@ from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATUR
 from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import encode
 from azul_env.rules.setting import Setting
+from azul_training.ppo.algorithm import PolicyRecipe, TurnsPPO
+from azul_training.ppo.config import TrainConfig
 
-_NEVER = -1e8  # the logit of an illegal action
+_ILLEGAL = -1e8  # the logit of an illegal action
 _MOVES_PER_BLOCK = 1024
 
 
-class _Verdict(NamedTuple):
-    log_chances: Tensor  # (states, actions)
-    values: Tensor  # (states, 1)
+class MovePPO(TurnsPPO):
+    def __init__(self, config: TrainConfig, *args: Any) -> None:
+        super().__init__(config, *args)
+        abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
+        is_fast = self.device.type == "cpu" and bool(abilities.get("avx512_bf16"))
+        is_chosen = config.precision == "bfloat16" or (config.precision == "auto" and is_fast)
+        cast(MovePolicy, self.policy).in_bfloat16 = is_chosen
+
+    @staticmethod
+    def policy_for(architecture: Mapping[str, Any], setting: Setting) -> PolicyRecipe:
+        return MovePolicy, {"setting": setting, "architecture": architecture}
 
 
 class MovePolicy(MaskableActorCriticPolicy):
     """A function of the standard observation and mask. `agents/networks.py` mirrors its actor."""
 
-    def __init__(
-        self,
-        *args: Any,
-        setting: Setting,
-        trunk: int,
-        head: int,
-        lookahead: str,
-        bfloat16: bool = False,
-        **kwargs: Any,
-    ) -> None:
-        self._setting, self._widths = setting, (trunk, head)
-        self._lookahead, self._bfloat16 = LOOKAHEADS.index(lookahead), bfloat16
-        self._remembered: dict[bytes, Floats] = {}  # a rollout's features, for the update after it
-        super().__init__(*args, **kwargs)
+    in_bfloat16 = False  # the layers that score each move, while learning
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        (trunk, head), limits = self._widths, torch.from_numpy(trunk_limits(self._setting))
+    def __init__(self, *args: Any, setting: Setting, architecture: Mapping[str, Any]) -> None:
+        with torch.random.fork_rng(devices=[]):  # the stock heads go, and leave no trace
+            super().__init__(*args, net_arch=[], ortho_init=False)
+        del self.action_net, self.value_net
+        self._setting, self._lookahead = setting, LOOKAHEADS.index(architecture["lookahead"])
+        self._remembered: dict[bytes, Floats] = {}  # a rollout's features, for the update after it
+        trunk, head = architecture["trunk"], architecture["head"]
+        limits = torch.from_numpy(trunk_limits(setting))
         self.limits: Tensor
         self.register_buffer("limits", limits, persistent=False)
         self.trunk = nn.Sequential(
@@ -60,13 +63,12 @@ class MovePolicy(MaskableActorCriticPolicy):
         gains = {self.first: 2**0.5, self.second: 2**0.5, self.context: 0.3, self.score: 0.01}
         for layer, gain in gains.items():
             self.init_weights(layer, gain)
-        options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **options)
+        self.optimizer = self.optimizer_class(self.parameters(), **self.optimizer_kwargs)
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances, values = self._judge(obs, action_masks, learning=True)
+        log_chances, values = self._evaluate(obs, action_masks, learning=True)
         if deterministic:
             actions = log_chances.argmax(1, keepdim=True)
         else:  # a uniform draw falls into one action's stretch of the running total
@@ -78,23 +80,24 @@ class MovePolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances, values = self._judge(obs, action_masks, learning=True)
+        log_chances, values = self._evaluate(obs, action_masks, learning=True)
         entropy = -(log_chances.softmax(1) * log_chances).sum(1)
         return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self.action_dist.proba_distribution(self._judge(obs, action_masks).log_chances)
+        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0])
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._judge(obs, None).values
+        return self._evaluate(obs, None)[1]
 
     def set_training_mode(self, mode: bool) -> None:
         if not mode:  # a rollout begins
             self._remembered.clear()
         super().set_training_mode(mode)
 
-    def _judge(self, observations: Tensor, masks: Any, learning: bool = False) -> _Verdict:
-        seen = observations.cpu().numpy()
+    def _evaluate(self, obs: Tensor, masks: Any, learning: bool = False) -> tuple[Tensor, Tensor]:
+        """The log chances, (states, actions), and the values, (states, 1)."""
+        seen = obs.cpu().numpy()
         if masks is None:
             masks = encode(decode(seen, self._setting), self._setting)[1]
         masks = torch.as_tensor(masks).cpu().numpy().reshape(len(seen), -1) != 0
@@ -102,17 +105,17 @@ class MovePolicy(MaskableActorCriticPolicy):
         places = torch.from_numpy(np.flatnonzero(masks)).to(self.device)
         rows = places // masks.shape[1]
 
-        summary = self.trunk(torch.minimum(observations, self.limits))
+        summary = self.trunk(torch.minimum(obs, self.limits))
         context = self.context(summary)
-        hidden = self._hidden(features, context, rows, learning and self._bfloat16)
-        logits = torch.full((masks.size,), _NEVER, device=self.device)
+        hidden = self._hidden(features, context, rows, learning and self.in_bfloat16)
+        logits = torch.full((masks.size,), _ILLEGAL, device=self.device)
         logits = logits.scatter(0, places, self.score(hidden)[:, 0])
         log_chances = logits.view(masks.shape).log_softmax(1)
 
         # The critic sees what the policy means to do: the mean hidden vector of its moves.
         chances = log_chances.detach().view(-1)[places].exp()
         intent = torch.zeros_like(context).index_add(0, rows, hidden * chances[:, None])
-        return _Verdict(log_chances, self.critic(torch.cat([summary, intent], 1)))
+        return log_chances, self.critic(torch.cat([summary, intent], 1))
 
     def _hidden(self, features: Tensor, context: Tensor, rows: Tensor, bfloat16: bool) -> Tensor:
         """Each move's hidden vector.

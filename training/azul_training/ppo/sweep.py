@@ -2,32 +2,33 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from azul_env.arena.entrants import Entrant
 from azul_env.parallel.packed_files import PackedFiles
+from azul_env.parallel.tasks import Workers
 from azul_env.parallel.workers import open_workers
 from azul_env.support.atomic import StrPath, write_atomically
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
 from azul_env.support.signals import stopping_on_sigterm
 from azul_training.ppo.config import TrainConfig
-from azul_training.ppo.inputs import Inputs, with_starting_policy
-from azul_training.ppo.trainer import inputs_of, run
+from azul_training.ppo.learner import Dependencies
+from azul_training.ppo.trainer import dependencies_of, run
 from azul_training.runs.config_files import Overrides, Source, load_config, read_overrides
-from azul_training.runs.launch import Launch, plan_launch
-from azul_training.runs.run_folder import STATE, claimed, default_folder, is_run, record_launch
+from azul_training.runs.launch import STATE, Launch, default_folder, is_run, plan_launch
 
 
 class _Task(NamedTuple):
     launch: Launch[TrainConfig]
     opponents: Mapping[str, Callable[[], Entrant]]
-    inputs: Inputs  # less the opponents, which travel apart
+    dependencies: Dependencies  # less the opponents, which travel apart
     files: PackedFiles | None  # the run so far, for a worker that cannot see the folder
     progress: bool
 
@@ -36,37 +37,6 @@ def seeds_in(folder: Source | None) -> list[int]:
     """The seeds that a sweep's folder holds."""
     runs = Path(folder).glob("seed-*") if isinstance(folder, str | os.PathLike) else ()
     return sorted(int(run.name[5:]) for run in runs if run.name[5:].isdecimal() and is_run(run))
-
-
-def _plan(
-    source: Source | None,
-    out: StrPath | None,
-    changes: dict[str, Any],
-    count: int | None,
-    *,
-    resume: bool,
-    allow_code: bool,
-) -> list[Launch[TrainConfig]]:
-    if resume and out is None and seeds_in(source):
-        source, out = None, cast(StrPath, source)
-    root = Path(out).expanduser() if out is not None else default_folder(source or {}, resume)
-    if is_run(root) or is_run(source):
-        raise AzulError("--seeds needs a folder of its own, not one that holds a single run.")
-    begun = seeds_in(root) if resume else []
-    if source is None and (not begun or count not in (None, len(begun))):
-        raise AzulError("Name a preset or a YAML file or, with --resume alone, a sweep's folder.")
-    seeds: Iterable[int] = begun
-    if source is not None and count is not None:
-        asked = load_config(TrainConfig, source, changes).seed
-        first = begun[0] if begun and "seed" not in changes else asked
-        seeds = range(first, first + whole_number("The number of seeds", count, 1, 1000))
-    return [
-        plan_launch(
-            TrainConfig, source, root / f"seed-{seed}", changes | {"seed": seed}, resume=resume,
-            allow_code=allow_code, complete=with_starting_policy,
-        )
-        for seed in seeds
-    ]  # fmt: skip
 
 
 def sweep(
@@ -82,64 +52,67 @@ def sweep(
 ) -> list[Path]:
     """Train `count` seeds from the config's own on, each in `out`/seed-N. None: those begun."""
     changes = read_overrides(overrides)
-    launches = _plan(source, out, changes, count, resume=resume, allow_code=allow_code)
+    if resume and out is None and seeds_in(source):
+        source, out = None, cast(StrPath, source)
+    root = Path(out).expanduser() if out is not None else default_folder(source or {}, resume)
+    if is_run(root) or is_run(source):
+        raise AzulError("--seeds needs a folder of its own, not one that holds a single run.")
+    begun = seeds_in(root) if resume else []
+    if source is None and (not begun or count not in (None, len(begun))):
+        raise AzulError("Name a preset or a YAML file or, with --resume alone, a sweep's folder.")
+    seeds: Iterable[int] = begun
+    if source is not None and count is not None:
+        asked = load_config(TrainConfig, source, changes).seed
+        first = begun[0] if begun and "seed" not in changes else asked
+        seeds = range(first, first + whole_number("The number of seeds", count, 1, 1000))
+    plan = functools.partial(plan_launch, TrainConfig, source, resume=resume, allow_code=allow_code)
+    launches = [plan(root / f"seed-{seed}", changes | {"seed": seed}) for seed in seeds]
     if ray is not None and launches[0].config.policy.name.rpartition(":")[0].endswith(".py"):
         raise AzulError("With --ray, name your policy as module:Name and install it on each node.")
-    inputs = [inputs_of(launch, allow_code) for launch in launches]
+    dependencies = list(map(dependencies_of, launches))
     try:
-        _train_all(launches, inputs, jobs, ray)
+        with stopping_on_sigterm(), open_workers(jobs=jobs, ray=ray) as workers:
+            _train_all(launches, dependencies, workers)
     except (KeyboardInterrupt, SystemExit):
-        whole = dataclasses.replace(launches[0], folder=launches[0].folder.parent)
+        whole = dataclasses.replace(launches[0], folder=root)
         print(printable(f"The sweep stopped. {whole.how_to_go_on('train')}"), file=sys.stderr)
         raise
     return [launch.folder for launch in launches]
 
 
 def _train_all(
-    launches: list[Launch[TrainConfig]], inputs: list[Inputs], jobs: int, ray: str | None
+    launches: list[Launch[TrainConfig]], dependencies: list[Dependencies], workers: Workers
 ) -> None:
-    with (
-        stopping_on_sigterm(),
-        contextlib.ExitStack() as claims,
-        open_workers(jobs=jobs, ray=ray) as workers,
-    ):
-        opponents = {spec: each.send_to(workers) for spec, each in inputs[0].opponents.items()}
+    opponents = {spec: each.send_to(workers) for spec, each in dependencies[0].opponents.items()}
+    with contextlib.ExitStack() as claims:
         tasks = []
-        for launch, own in zip(launches, inputs, strict=True):
-            with contextlib.ExitStack() as claim:  # from here on, a task that is retried resumes
-                claim.enter_context(claimed(launch.folder, new=launch.is_new))
-                if launch.is_new:
-                    record_launch(launch.folder, launch.config, launch.overrides)
-                files = None if workers.shares_disk else _pack(launch.folder)
-                if files is not None:
-                    claims.push(claim.pop_all())
-            begun = dataclasses.replace(launch, is_new=False)
-            tasks.append(
-                _Task(begun, opponents, own._replace(opponents={}), files, workers.in_process)
-            )
+        for launch, own in zip(launches, dependencies, strict=True):
+            claims.enter_context(launch.claimed())
+            if launch.is_new:  # from here on, a task that is retried resumes
+                launch.record()
+            files = None if workers.shares_disk else _pack(launch.folder)
+            if files is None:  # the worker claims the folder itself
+                claims.close()
+            begun, rest = dataclasses.replace(launch, is_new=False), own._replace(opponents={})
+            tasks.append(_Task(begun, opponents, rest, files, workers.in_process))
         for index, files in workers.map(_train, tasks):
-            if files is not None:
-                _unpack(files, launches[index].folder)
+            # The state goes last, as in a run.
+            for name, content in sorted(files.files if files else (), key=lambda x: x[0] == STATE):
+                write_atomically(launches[index].folder / name, content)
             print(f"Finished {printable(launches[index].folder)}.", file=sys.stderr)
 
 
 def _train(task: _Task) -> PackedFiles | None:
-    inputs = task.inputs._replace(opponents={spec: get() for spec, get in task.opponents.items()})
+    opponents = {spec: get() for spec, get in task.opponents.items()}
+    dependencies = task.dependencies._replace(opponents=opponents)
     if task.files is None:
-        run(task.launch, inputs, progress=task.progress)
+        run(task.launch, dependencies, progress=task.progress)
         return None
     with tempfile.TemporaryDirectory(prefix="azul-") as name:
         task.files.unpack(Path(name))
-        run(dataclasses.replace(task.launch, folder=Path(name)), inputs, progress=False)
+        run(dataclasses.replace(task.launch, folder=Path(name)), dependencies, progress=False)
         return _pack(Path(name))
 
 
 def _pack(folder: Path) -> PackedFiles:
     return PackedFiles.pack(folder, (path for path in folder.rglob("[!.]*") if path.is_file()))
-
-
-def _unpack(files: PackedFiles, folder: Path) -> None:
-    for old in folder.glob("tensorboard/events.out.tfevents.*"):
-        old.unlink()
-    for name, content in sorted(files.files, key=lambda file: file[0] == STATE):  # it goes last
-        write_atomically(folder / name, content)

@@ -1,32 +1,35 @@
 """A training run, from its config to its last checkpoint."""
 
+import contextlib
+import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from azul_env.agents.checkpoint import (
+    BEST,
+    LATEST,
+    STATE_ARCHITECTURE,
+    periodic_path,
+    read_checkpoint,
+    write_checkpoint,
+)
+from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.protocol import AgentError
-from azul_env.agents.run_files import periodic_path
-from azul_env.arena.entrants import seeded_globals
+from azul_env.arena.entrants import Entrant, seeded_globals
+from azul_env.arena.matches import play_match
+from azul_env.replay.writing import write_replays
 from azul_env.support.atomic import StrPath
-from azul_env.support.errors import AzulError
+from azul_env.support.errors import AzulError, quote
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests
-from azul_training.ppo.checkpointer import Checkpointer
+from azul_training.ppo.algorithm import MEASURES
 from azul_training.ppo.config import YARDSTICK, TrainConfig
-from azul_training.ppo.inputs import Inputs, load_inputs, with_starting_policy
-from azul_training.ppo.learner import MEASURES, Learner
-from azul_training.ppo.resume import load_state, save_state
+from azul_training.ppo.learner import Dependencies, Learner, load_dependencies
 from azul_training.runs.config_files import Overrides, Source
-from azul_training.runs.launch import Launch, plan_launch
+from azul_training.runs.launch import STATE, Launch, plan_launch
 from azul_training.runs.metrics import SCORE, Metrics
-from azul_training.runs.run_folder import (
-    STATE,
-    check_resumable,
-    claimed,
-    from_where_it_started,
-    record_launch,
-)
-from azul_training.runs.torch_threads import using_threads
+from azul_training.runs.torch_glue import using_threads
 
 _START_ANEW = "To go on from its weights, begin a new run with --set start_from=FOLDER."
 
@@ -44,89 +47,128 @@ def train(
 
     `overrides` maps keys such as `"ppo.envs"` to values. Ctrl-C saves, and is then raised.
     """
-    launch = plan_launch(
-        TrainConfig, config, out, overrides, resume=resume, allow_code=allow_code,
-        complete=with_starting_policy,
-    )  # fmt: skip
-    run(launch, inputs_of(launch, allow_code), progress=progress)
+    launch = plan_launch(TrainConfig, config, out, overrides, resume=resume, allow_code=allow_code)
+    run(launch, dependencies_of(launch), progress=progress)
     return launch.folder
 
 
-def inputs_of(launch: Launch[TrainConfig], allow_code: bool) -> Inputs:
-    check_resumable(launch.folder, STATE, _START_ANEW)
+def dependencies_of(launch: Launch[TrainConfig]) -> Dependencies:
+    launch.check_resumable(STATE, _START_ANEW)
     is_begun = (launch.folder / STATE).exists()
-    return from_where_it_started(
-        launch.folder, lambda: load_inputs(launch.config, allow_code, is_begun=is_begun)
+    return launch.from_where_it_started(
+        lambda: load_dependencies(launch.config, launch.allow_code, is_begun)
     )
 
 
-def run(launch: Launch[TrainConfig], inputs: Inputs, *, progress: bool) -> None:
+def run(launch: Launch[TrainConfig], dependencies: Dependencies, *, progress: bool) -> None:
     config, folder = launch.config, launch.folder
     with stop_requests() as carry_on, using_threads(config.threads), seeded_globals(0):
-        learner = Learner(config, inputs)
-        with claimed(folder, new=launch.is_new):
-            checkpointer, seconds = (
-                Checkpointer(config, folder, inputs.opponents),
-                _pick_up(folder, learner),
-            )
+        learner = Learner(config, dependencies)
+        with launch.claimed():
+            trainer = Trainer(learner, folder, dependencies.opponents)
             if learner.steps >= config.steps:
                 if not periodic_path(folder, learner.steps).exists():  # its matches were cut short
-                    checkpointer.save(learner, seconds, checkpointer.judge(learner))
+                    trainer.save(trainer.play_matches())
                 Progress(0, 0, progress).say(
                     f"{folder} is finished, at step {learner.steps:,}. For more, add --set steps=N."
                 )
                 return
-            record_launch(folder, config, launch.overrides)
+            launch.record()
             scores = [SCORE + spec for spec in config.checkpoints.all_opponents]
             names = ["steps", "seconds", "steps_per_second", *MEASURES, *scores]
-            metrics = Metrics(folder, names, learner.steps)
-            if not learner.steps:  # so that there is never a checkpoint without a state
-                save_state(folder / STATE, learner, seconds)
-            with Progress(config.steps, learner.steps, progress) as bar:
+            with (
+                contextlib.closing(Metrics(folder, names, learner.steps)) as metrics,
+                Progress(config.steps, learner.steps, progress) as bar,
+            ):
                 bar.say(f"Training {config.setting} in {folder}, from step {learner.steps:,}.")
-                _learn(learner, checkpointer, metrics, bar, seconds, carry_on)
+                trainer.learn(metrics, bar, carry_on)
                 if learner.steps < config.steps:
                     bar.say(f"Saved at step {learner.steps:,}. {launch.how_to_go_on('train')}")
 
 
-def _pick_up(folder: Path, learner: Learner) -> float:
-    try:
-        return load_state(folder / STATE, learner) if (folder / STATE).exists() else 0.0
-    except AzulError as error:
-        raise AzulError(f"{error} {_START_ANEW}") from None
+class Trainer:
+    """Updates a learner from where its folder left off, plays its matches and keeps checkpoints."""
 
+    def __init__(self, learner: Learner, folder: Path, opponents: Mapping[str, Entrant]) -> None:
+        self._learner, self._folder, self._opponents = learner, folder, opponents
+        self._best_score, self._seconds = None, 0.0
+        if (folder / BEST).exists():
+            with _advising("Remove it, or put one of checkpoints/ in its place."):
+                self._best_score = read_checkpoint(folder / BEST).notes.get("score")
+        if (path := folder / STATE).exists():
+            with _advising(_START_ANEW):
+                state, name = read_checkpoint(path), quote(str(path))
+                if state.architecture != {"name": STATE_ARCHITECTURE}:
+                    raise AzulError(f"{name} is a checkpoint, but not a run's training state.")
+                learner.restore(state)
+            self._seconds = state.notes["seconds"]
 
-def _learn(
-    learner: Learner,
-    checkpointer: Checkpointer,
-    metrics: Metrics,
-    bar: Progress,
-    seconds: float,
-    carry_on: Callable[[], bool],
-) -> None:
-    config, stride = learner.config, learner.config.ppo.steps_per_update
-    start, saved, standing = time.monotonic() - seconds, learner.steps, ""
-    while learner.steps < config.steps:
-        before = time.monotonic()
-        measures = learner.update(carry_on)
-        if measures is None:
-            if learner.steps > saved:
-                checkpointer.save(learner, time.monotonic() - start, None)
-            return
-        speed, scores = stride / (time.monotonic() - before), {}
-        seconds = time.monotonic() - start
-        row = {"steps": learner.steps, "seconds": seconds, "steps_per_second": speed, **measures}
-        if learner.steps % config.checkpoints.every < stride or learner.steps >= config.steps:
-            try:
-                scores = checkpointer.judge(learner)
-            except (AgentError, KeyboardInterrupt):  # an opponent's fault, or a second Ctrl-C
-                metrics.add(row)
-                checkpointer.save(learner, seconds, None)
-                raise
-        metrics.add(row | {SCORE + spec: score for spec, score in scores.items()})
+    def learn(self, metrics: Metrics, bar: Progress, carry_on: Callable[[], bool]) -> None:
+        learner, config = self._learner, self._learner.config
+        if not learner.steps:  # so that there is never a checkpoint without a state
+            write_checkpoint(self._folder / STATE, learner.state(self._seconds))
+        start, saved, standing = time.monotonic() - self._seconds, learner.steps, ""
+        while learner.steps < config.steps:
+            before, measures = time.monotonic(), learner.update(carry_on)
+            self._seconds = seconds = time.monotonic() - start
+            if measures is None:
+                if learner.steps > saved:
+                    self.save({})
+                return
+            stride, scores = config.ppo.steps_per_update, {}
+            speed = stride / (time.monotonic() - before)
+            row = dict(steps=learner.steps, seconds=seconds, steps_per_second=speed, **measures)
+            if learner.steps % config.checkpoints.every < stride or learner.steps >= config.steps:
+                try:
+                    scores = self.play_matches()
+                except (AgentError, KeyboardInterrupt):  # an opponent's fault, or a second Ctrl-C
+                    metrics.add(row)
+                    self.save({})
+                    raise
+            metrics.add(row | {SCORE + spec: score for spec, score in scores.items()})
+            if scores:
+                self.save(scores)
+                saved, standing = learner.steps, f", {scores[YARDSTICK]:.2f} against {YARDSTICK}"
+                results = ", ".join(f"{score:.3f} against {spec}" for spec, score in scores.items())
+                bar.say(f"step {learner.steps:,}, {seconds:.0f} s: {results}")
+            bar.advance_to(learner.steps, f"{speed:,.0f} steps/s{standing}")
+
+    def play_matches(self) -> dict[str, float]:
+        """The score against each opponent. Every checkpoint of a run meets the same deals."""
+        learner = self._learner
+        config, plan = learner.config, learner.config.checkpoints
+        agent = CheckpointAgent(learner.checkpoint(), 0, allow_code=True)
+        agent.name = f"step {learner.steps}"
+        scores, replays = {}, []
+        for spec in plan.all_opponents:
+            tally, played = play_match(
+                agent, self._opponents[spec], config.setting, games=plan.games, seed=config.seed,
+                domain="best", replays=plan.replays,
+            )  # fmt: skip
+            scores[spec] = tally.score
+            replays += played
+        if replays:
+            name = periodic_path(self._folder, learner.steps).with_suffix(".jsonl").name
+            write_replays(self._folder / "replays" / name, replays)
+        return scores
+
+    def save(self, scores: Mapping[str, float]) -> None:
+        """The training state goes last: a kill before it only repeats some work."""
+        learner, rivals = self._learner, self._learner.config.checkpoints.opponents
+        mean = statistics.fmean(scores[spec] for spec in rivals) if scores else None
+        checkpoint = learner.checkpoint(score=mean)
         if scores:
-            checkpointer.save(learner, seconds, scores)
-            saved, standing = learner.steps, f", {scores[YARDSTICK]:.2f} against {YARDSTICK}"
-            results = ", ".join(f"{score:.3f} against {spec}" for spec, score in scores.items())
-            bar.say(f"step {learner.steps:,}, {seconds:.0f} s: {results}")
-        bar.advance_to(learner.steps, f"{speed:,.0f} steps/s{standing}")
+            write_checkpoint(periodic_path(self._folder, learner.steps), checkpoint)
+        if self._best_score is None or (mean is not None and mean >= self._best_score):
+            write_checkpoint(self._folder / BEST, checkpoint)
+            self._best_score = mean
+        write_checkpoint(self._folder / LATEST, checkpoint)
+        write_checkpoint(self._folder / STATE, learner.state(self._seconds))
+
+
+@contextlib.contextmanager
+def _advising(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except AzulError as error:
+        raise AzulError(f"{error} {advice}") from None

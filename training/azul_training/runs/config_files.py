@@ -1,24 +1,58 @@
-"""From a preset, a YAML file or a mapping, with overrides, to a checked config."""
+"""What configs are made of, and how a preset, a file or a mapping, with overrides, becomes one."""
 
 import os
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails, to_jsonable_python
 
 from azul_env.support.documents import parse_yaml, read_yaml
 from azul_env.support.errors import AzulError, quote, suggest
-from azul_training.runs.schema import Config, Section
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Iterable[str] | Mapping[str, Any] | None
 
 _VERSION = 1
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"It should be a number, not {value}.")
+    return value
+
+
+Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_not_a_flag)]
+Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_not_a_flag)]
+Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+Share = Annotated[Real, Field(le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    renamed_keys: ClassVar[Mapping[str, str]] = {}  # old names, which are still read
+
+
+class RunConfig(Section):
+    """The top of a config."""
+
+    may_change_on_resume: ClassVar[tuple[str, ...]] = ()
+    foreign_keys: ClassVar[Mapping[str, str]] = {}  # keys that give away another command's config
+
+    def code(self) -> set[str]:
+        """The users' code that the config names."""
+        return set()
+
+    def completed(self) -> Self:
+        """For a new run: the config, filled in from the files that it names."""
+        return self
+
+
+Config = TypeVar("Config", bound=RunConfig)
 
 
 def presets() -> dict[str, Path]:
@@ -27,9 +61,7 @@ def presets() -> dict[str, Path]:
 
 
 def load_config(kind: type[Config], source: Source, overrides: Overrides = ()) -> Config:
-    values: dict[str, Any] = {}
-    for key, value in [*_read(source).items(), *read_overrides(overrides).items()]:
-        _override(kind, values, key, value)
+    values = _merged(kind, _read(source), read_overrides(overrides))
     for key, command in kind.foreign_keys.items():
         if key in values:
             raise AzulError(f"The config has the key {key!r}, so it is for `azul {command}`.")
@@ -99,16 +131,27 @@ def _read_override(text: str) -> tuple[str, Any]:
     return key.strip(), parse_yaml(value, name=f"The value of {quote(key)}")
 
 
+def _merged(kind: type[Section], *layers: Mapping[Any, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, value in (item for layer in layers for item in layer.items()):
+        _override(kind, values, key, value)
+    return values
+
+
 def _override(kind: type[Section], values: dict[str, Any], key: Any, value: Any) -> None:
     """Set a key, which may have dots. A section's other keys keep their values."""
+    key = kind.renamed_keys.get(key, key)
     name, dot, rest = key.partition(".") if isinstance(key, str) else (key, "", "")
     field, section = kind.model_fields.get(name), _section_at(kind, [name])
+    listed = None if section else _section_at(kind, [name], into_lists=True)
+    if listed and isinstance(value, list) and not dot:
+        value = [_merged(listed, each) if isinstance(each, dict) else each for each in value]
     if field is None or not (dot or (section and isinstance(value, dict))):
         values[key] = value
         return
     inner = values.setdefault(name, {} if section else to_jsonable_python(field.default))
     place, dot_again, deeper = rest.partition(".")
-    if isinstance(inner, list) and (listed := _section_at(kind, [name], into_lists=True)):
+    if isinstance(inner, list) and listed:
         item = dict(zip(map(str, range(len(inner))), inner, strict=True)).get(place)
         if not (dot_again and isinstance(item, dict)):
             raise AzulError(

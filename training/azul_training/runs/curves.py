@@ -16,8 +16,8 @@ from azul_env.support.atomic import check_writable, replacing
 from azul_env.support.documents import read_yaml
 from azul_env.support.errors import AzulError, one_of, quote
 from azul_env.support.printing import printable
+from azul_training.runs.launch import CONFIG
 from azul_training.runs.metrics import METRICS, SCORE, Row, read_metrics
-from azul_training.runs.run_folder import CONFIG
 
 _PANELS_ACROSS = 3
 _Seeds = dict[Path, list[Row]]  # runs that differ only in their seed

@@ -1,18 +1,43 @@
-"""What a command asks for: a new run, or the rest of one. Nothing is written here."""
+"""Starting a run in its folder, or going on with one."""
 
+import contextlib
+import datetime
+import importlib.metadata
+import itertools
+import json
 import os
+import platform
 import shlex
+import sys
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any, Generic, TypeVar
 
-from azul_env.support.atomic import StrPath
+import filelock
+
+from azul_env.agents.checkpoint import BEST, LATEST
+from azul_env.support.atomic import StrPath, check_writable, write_atomically
+from azul_env.support.documents import read_json
 from azul_env.support.errors import AzulError, quote
-from azul_training.runs.config_files import Overrides, Source, load_config, read_overrides
-from azul_training.runs.run_folder import CONFIG, check_free, default_folder, is_run, read_record
-from azul_training.runs.schema import Config, Section
+from azul_training.runs import config_files
+from azul_training.runs.config_files import Config, Overrides, Section, Source, load_config
+
+Loaded = TypeVar("Loaded")
+
+CONFIG, RECORD, STATE = "config.yaml", "run.json", "state.safetensors"
+_LOCK = ".lock"
+_VERSION = 1
+_LIBRARIES = (
+    "azul-env",
+    "numpy",
+    "numba",
+    "gymnasium",
+    "torch",
+    "stable-baselines3",
+    "sb3-contrib",
+)
 
 
 @dataclass(frozen=True)
@@ -20,11 +45,72 @@ class Launch(Generic[Config]):
     config: Config
     folder: Path
     overrides: Mapping[str, Any]
+    allow_code: bool
     is_new: bool
 
     def how_to_go_on(self, command: str) -> str:
         flag = " --allow-code" if self.config.code() else ""
         return f"Go on: azul {command} {shlex.quote(str(self.folder))} --resume{flag}"
+
+    def check_resumable(self, needed: str, advice: str) -> None:
+        """Without the file that says how far it is, a run would begin again over its results."""
+        has_results = any((self.folder / name).exists() for name in (BEST, LATEST))
+        if has_results and not (self.folder / needed).exists():
+            name = quote(str(self.folder))
+            raise AzulError(f"{name} has lost its {needed}, so it cannot resume. {advice}")
+
+    def from_where_it_started(self, load: Callable[[], Loaded]) -> Loaded:
+        """Load what the config names by relative paths: as at the start if that still works."""
+        home = self.folder / str(_read_record(self.folder).get("started_in", Path.cwd()))
+        if home.resolve() != Path.cwd():
+            with contextlib.suppress(AzulError, OSError), contextlib.chdir(home):
+                return load()
+        return load()
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the folder's only writer. The system frees the lock when the process dies."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.folder / _LOCK).acquire(timeout=0)
+        except filelock.Timeout:
+            raise AzulError(f"Another process is writing to {quote(str(self.folder))}.") from None
+        with lock:
+            if self.is_new:
+                _check_free(self.folder)
+            for draft in self.folder.rglob(".*.tmp"):  # of a write that was killed
+                draft.unlink()
+            yield
+
+    def record(self) -> None:
+        """Write the config, and add this launch to the run's history."""
+        record = _read_record(self.folder) | {"overrides": self.overrides}
+        with contextlib.suppress(ValueError):  # on Windows, another drive has no relative path
+            record.setdefault("started_in", os.path.relpath(Path.cwd(), self.folder.resolve()))
+        launch = {
+            "time": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            "command": [Path(sys.argv[0]).name, *sys.argv[1:]],
+            "versions": {"python": platform.python_version(), **dict(map(_version, _LIBRARIES))},
+        }
+        record["launches"].append(launch)
+        write_atomically(self.folder / CONFIG, config_files.dump_config(self.config))
+        write_atomically(self.folder / RECORD, json.dumps(record, indent=1) + "\n")
+
+
+def is_run(folder: object) -> bool:
+    return isinstance(folder, str | os.PathLike) and os.path.isfile(Path(folder, CONFIG))  # noqa: PTH113
+
+
+def default_folder(source: Source, resume: bool) -> Path:
+    """The first free name of runs/NAME, runs/NAME-2 and so on; to resume, the last in use."""
+    name = Path(source).stem if isinstance(source, str | os.PathLike) else "run"
+    folders = (Path("runs", f"{name}-{number}") for number in itertools.count(2))
+    last = Path("runs", name)
+    if not last.exists():
+        return last
+    while (folder := next(folders)).exists():
+        last = folder
+    return last if resume else folder
 
 
 def plan_launch(
@@ -35,10 +121,9 @@ def plan_launch(
     *,
     resume: bool,
     allow_code: bool,
-    complete: Callable[[Config], Config] = lambda config: config,
 ) -> Launch[Config]:
-    """`complete` fills in a new run's config from the files that it names."""
-    changes = read_overrides(overrides)
+    """What a command asks for: a new run, or the rest of one. It writes nothing."""
+    changes = config_files.read_overrides(overrides)
     if resume and out is None and isinstance(source, str | os.PathLike) and is_run(source):
         source, out = None, source
     if source is None and (out is None or not resume):
@@ -48,19 +133,18 @@ def plan_launch(
         return _resumed(kind, source, folder, changes, allow_code)
     if source is None:
         raise AzulError(f"{quote(str(folder))} holds no run to resume.")
-    config = complete(load_config(kind, source, changes))
-    check_free(folder)
+    config = load_config(kind, source, changes).completed()
+    _check_free(folder)
     if resume:
-        warnings.warn(
-            f"{quote(str(folder))} holds no run yet, so this one starts anew.", stacklevel=2
-        )
-    return Launch(config, folder, changes, is_new=True)
+        message = f"{quote(str(folder))} holds no run yet, so this one starts anew."
+        warnings.warn(message, stacklevel=2)
+    return Launch(config, folder, changes, allow_code, is_new=True)
 
 
 def _resumed(
     kind: type[Config], source: Source | None, folder: Path, changes: Any, allow_code: bool
 ) -> Launch[Config]:
-    overrides = {**read_record(folder)["overrides"], **changes}
+    overrides = {**_read_record(folder)["overrides"], **changes}
     stored, trusted = load_config(kind, folder / CONFIG), set()
     if source is None:
         config = load_config(kind, folder / CONFIG, changes)
@@ -74,7 +158,7 @@ def _resumed(
             f"This run's config names the code {quote(min(code))}, and importing it runs it. "
             "If you trust it, pass --allow-code (in Python, allow_code=True)."
         )
-    return Launch(config, folder, overrides, is_new=False)
+    return Launch(config, folder, overrides, allow_code, is_new=False)
 
 
 def _given(asked: Section, stored: Section) -> dict[str, Any]:
@@ -97,3 +181,35 @@ def _check_same_run(old: Any, new: Any, free: Collection[str], key: str = "") ->
         f"This run has {key} = {quote(old)}, so it cannot resume with {quote(new)}. "
         f"Only {', '.join(free)} may change."
     )
+
+
+def _check_free(folder: Path) -> None:
+    if is_run(folder):
+        raise AzulError(
+            f"{quote(str(folder))} already holds a run. Go on with --resume, or give another --out."
+        )
+    paths = folder.iterdir() if folder.is_dir() else ()
+    if not all(path.name == _LOCK or path.match(".*.tmp") for path in paths):
+        raise AzulError(f"{quote(str(folder))} is not empty. Give a new folder with --out.")
+    check_writable(folder / CONFIG)
+
+
+def _read_record(folder: Path) -> dict[str, Any]:
+    path = folder / RECORD
+    if not path.exists():
+        return {"format": "azul-run", "version": _VERSION, "overrides": {}, "launches": []}
+    match record := read_json(path):
+        case {"version": int(version)} if version > _VERSION:
+            raise AzulError(
+                f"{quote(str(folder))} is a run of version {version}. Upgrade azul-env."
+            )
+        case {"overrides": dict(), "launches": list()}:
+            return record
+    raise AzulError(f"{quote(str(path))} is damaged. Remove it to go on without that history.")
+
+
+def _version(library: str) -> tuple[str, str | None]:
+    try:
+        return library, importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return library, None

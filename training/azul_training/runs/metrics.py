@@ -7,10 +7,9 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from azul_env.support.atomic import append_whole, write_atomically
 from azul_env.support.errors import AzulError, quote
@@ -61,6 +60,8 @@ class Metrics:
     """Keeps the rows up to `steps`, since a resumed run measures the later ones again."""
 
     def __init__(self, run: Path, names: Sequence[str], steps: int) -> None:
+        from torch.utils.tensorboard import SummaryWriter  # `azul plot` starts without torch
+
         self._path = run / METRICS
         earlier = read_metrics(run) if self._path.exists() else []
         kept = [row for row in earlier if row["steps"] <= steps]
@@ -68,24 +69,32 @@ class Metrics:
         write_atomically(self._path, _line(self._names) + "".join(map(self._format, kept)))
 
         folder = run / TENSORBOARD
-        folder.mkdir(exist_ok=True)
-        for old in folder.glob("events.out.tfevents.*"):
-            old.unlink()
-        self._events = folder / f"events.out.tfevents.{int(time.time())}.azul"
-        self._write_events([Event(file_version="brain.Event:2"), *map(_event, kept)])
+        is_lost = not any(folder.glob("events.*"))
+        if any(folder.glob(f"events.*.{int(time.time())}.*")):  # the names order the files
+            time.sleep(1 - time.time() % 1)
+        self._writer: Any = SummaryWriter(folder, purge_step=steps + 1)
+        # TensorBoard purges only from a folder's second START on, and older runs wrote none.
+        start = Event(session_log=SessionLog(status=SessionLog.START))
+        self._writer.file_writer.add_event(start, steps + 1)
+        for row in kept if is_lost else ():
+            self._add_scalars(row)
 
     def add(self, row: Row) -> None:
         append_whole(self._path, self._format(row).encode(), sync=True)
-        self._write_events([_event(row)])
+        self._add_scalars(row)
+
+    def close(self) -> None:
+        self._writer.close()
 
     def _format(self, row: Row) -> str:
         cells = ((name, row.get(name, math.nan)) for name in self._names)
         return _line([_number(name, value) for name, value in cells])
 
-    def _write_events(self, events: Sequence[Event]) -> None:
-        with self._events.open("ab") as file:
-            for event in events:
-                RecordWriter(file).write(event.SerializeToString())
+    def _add_scalars(self, row: Row) -> None:
+        for name, value in row.items():
+            if name != "steps" and not math.isnan(value):
+                self._writer.add_scalar(name, value, int(row["steps"]))
+        self._writer.flush()
 
 
 def _number(name: str, value: float) -> str:
@@ -96,12 +105,3 @@ def _line(cells: Sequence[str]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerow(cells)
     return text.getvalue()
-
-
-def _event(row: Row) -> Event:
-    values = [
-        Summary.Value(tag=name, simple_value=value)
-        for name, value in row.items()
-        if name != "steps" and not math.isnan(value)
-    ]
-    return Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values))
