@@ -81,7 +81,12 @@ def read_checkpoint(path: Path) -> Checkpoint:
             metadata = file.metadata() or {}
             if metadata.get("format") != _FORMAT:
                 raise AzulError("it is safetensors, but not written by `azul train`.")
-            _check_version(metadata)
+            version, env_id = int(metadata["version"]), metadata["env_id"]
+            if version > _VERSION or env_id != _ENV_ID:
+                raise AzulError(
+                    f"it is version {version} for {quote(env_id)}, and this "
+                    f"release reads version {_VERSION} for {_ENV_ID!r}. Upgrade azul-env."
+                )
             setting = Setting.checked(int(metadata["num_players"]), metadata["wall"])
             architecture, notes = (json.loads(metadata[key]) for key in ("architecture", "notes"))
             if not isinstance(architecture["name"], str) or not isinstance(notes, dict):
@@ -95,14 +100,6 @@ def read_checkpoint(path: Path) -> Checkpoint:
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise AzulError(f"{name} is a damaged checkpoint: {error!r}.") from None
     return Checkpoint(setting, architecture, tensors, notes)
-
-
-def _check_version(metadata: Mapping[str, str]) -> None:
-    if int(metadata["version"]) > _VERSION or metadata["env_id"] != _ENV_ID:
-        raise AzulError(
-            f"it is version {int(metadata['version'])} for {quote(metadata['env_id'])}, and this "
-            f"release reads version {_VERSION} for {_ENV_ID!r}. Upgrade azul-env."
-        )
 
 
 def shipped_path(agent: str, setting: Setting) -> Path:

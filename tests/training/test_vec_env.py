@@ -6,7 +6,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
-from stable_baselines3.common.vec_env import VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
 from azul_env import IllegalMoveError
 from azul_training import make_vec_env
@@ -58,3 +58,11 @@ def test_illegal_actions_forfeit_or_raise():
         else:
             with pytest.raises(IllegalMoveError):
                 env.step(actions)
+
+
+@pytest.mark.parametrize(
+    "name", ["_seeds", "_options", "_reset_seeds", "_reset_options", "_get_indices"]
+)
+def test_sb3_still_has_the_private_names_that_we_use(name):
+    stock = DummyVecEnv([lambda: gymnasium.make("CartPole-v1")])
+    assert hasattr(stock, name), f"stable-baselines3 has dropped VecEnv.{name}: mend vec_env.py."

@@ -120,8 +120,7 @@ def test_the_state_restores_the_optimiser_and_the_pool():
     for _ in range(3):
         learner.update(lambda: True)
     write_checkpoint(STATE, learner.state(12.5))
-    resumed.restore(first := read_checkpoint(STATE))
-    second = resumed.state(12.5)
+    first, second = read_checkpoint(STATE), resumed.state(resumed.restore(STATE))
     assert second.weights_hash == first.weights_hash
     assert second.notes == {"steps": 384, "seconds": 12.5, "snapshots": [128, 256]}
     assert {"snapshot1/score.bias", "optimiser0/exp_avg_sq"} < second.tensors.keys()

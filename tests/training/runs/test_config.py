@@ -75,6 +75,15 @@ def test_dotted_keys_and_nested_ones_mean_the_same_and_keep_the_rest_of_a_sectio
     assert [stage.games for stage in stages] == [10_000, 2]
 
 
+@pytest.mark.parametrize("in_file", ["reach", "td_lambda"])
+@pytest.mark.parametrize("in_flag", ["reach", "td_lambda"])
+def test_reach_is_still_read_as_td_lambda(in_file, in_flag):
+    source = {"stages": [{in_file: 0.1}, {in_file: 0.2}]}
+    config = load_config(ExpertConfig, source, f"stages.1.{in_flag}=0.3")
+    assert [stage.td_lambda for stage in config.stages] == [0.1, 0.3]
+    assert load_config(ExpertConfig, {}, f"stages.0.{in_flag}=0.3").stages[0].td_lambda == 0.3
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

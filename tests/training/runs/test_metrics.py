@@ -1,14 +1,30 @@
 """metrics.csv, also after a cut or a visit to a spreadsheet."""
 
+import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from azul_env.support.errors import AzulError
 from azul_training.runs.metrics import Metrics, read_metrics
 
+STORED = Path(__file__).parents[2] / "data" / "runs" / "version-1"
 TEXT = "steps,score,entropy\n100,,1.5\n200,0.75,1.25\n"
 ROWS = [{"steps": 100, "entropy": 1.5}, {"steps": 200, "score": 0.75, "entropy": 1.25}]
+
+
+def log(steps, *rows):
+    with closing(Metrics(Path(), ["steps", "score"], steps)) as metrics:
+        for row in rows:
+            metrics.add(row)
+
+
+def shown(board, name):
+    """The step, value and time of each point, as a running TensorBoard has them."""
+    points = board.Reload().Tensors(name)
+    return [(each.step, each.tensor_proto.float_val[0], each.wall_time) for each in points]
 
 
 def read(text, encoding="utf-8"):
@@ -44,5 +60,32 @@ def test_a_fault_is_placed(text, message):
 
 def test_resuming_drops_later_rows_and_keeps_a_users_column():
     read(TEXT)
-    Metrics(Path(), ["steps", "score"], steps=100).add({"steps": 200, "score": 0.5})
+    log(100, {"steps": 200, "score": 0.5})
     assert read_metrics(Path()) == [ROWS[0], {"steps": 200, "score": 0.5}]
+
+
+def test_a_running_tensorboard_follows_a_resume_and_earlier_rows_keep_their_times():
+    log(0, {"steps": 100, "score": 0.25}, {"steps": 200, "score": 0.75})
+    board, files = EventAccumulator("tensorboard"), set(Path("tensorboard").iterdir())
+    before = shown(board, "score")
+    log(100, {"steps": 200, "score": 0.5}, {"steps": 300, "score": 1.0})
+    after = shown(board, "score")
+    assert after[0] == before[0]
+    assert [point[:2] for point in after] == [(100, 0.25), (200, 0.5), (300, 1.0)]
+    assert files < set(Path("tensorboard").iterdir())
+
+
+def test_tensorboard_drops_the_later_rows_of_a_version_1_run():
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+    board = EventAccumulator("tensorboard")
+    before = shown(board, "entropy")
+    log(256, {"steps": 384, "score": 0.5})
+    assert shown(board, "entropy") == before[:2] != before
+
+
+def test_lost_event_files_are_written_again_from_the_table():
+    read(TEXT)
+    log(100)
+    assert [point[:2] for point in shown(EventAccumulator("tensorboard"), "entropy")] == [
+        (100, 1.5)
+    ]

@@ -13,6 +13,7 @@ from azul_env.compiled.machine import Floats
 from azul_env.encoding.value_facts import NOTHING, NUM_FACTS
 from azul_env.search.value_network import BOARD_WIDTH, HIDDEN_WIDTH, OUTPUT_POINTS
 from azul_env.support.errors import AzulError
+from azul_training.expert.config import Stage
 from azul_training.expert.games import Examples
 
 _BATCH = 2048
@@ -37,24 +38,18 @@ class ValueNetwork(nn.Module):
 
 
 def fit(
-    network: ValueNetwork,
-    examples: Examples,
-    *,
-    epochs: int,
-    rate: float,
-    seed: int,
-    carry_on: Callable[[], bool],
+    network: ValueNetwork, examples: Examples, stage: Stage, seed: int, carry_on: Callable[[], bool]
 ) -> float | None:
     """Returns the last epoch's root mean square error in points, or None if it was stopped."""
     chance, size = np.random.default_rng(seed), len(examples.targets)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY)
-    for epoch in range(epochs):
+    for epoch in range(stage.epochs):
         order, squares = chance.permutation(size), 0.0
         for start in range(0, size, _BATCH):
             if not carry_on():
                 return None
-            batch, done = order[start : start + _BATCH], (epoch + start / size) / epochs
-            optimiser.param_groups[0]["lr"] = rate * min(1 - done, 0.05 + 20 * done)
+            batch, done = order[start : start + _BATCH], (epoch + start / size) / stage.epochs
+            optimiser.param_groups[0]["lr"] = stage.learning_rate * min(1 - done, 0.05 + 20 * done)
             errors = network(examples.facts[batch]) - torch.from_numpy(examples.targets[batch])
             loss = errors.square().mean()
             optimiser.zero_grad()

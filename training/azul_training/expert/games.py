@@ -16,8 +16,7 @@ from azul_env.arena.entrants import Entrant, isolating_user_code
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import wide
 from azul_env.encoding.value_facts import MOST_FACTS, NOTHING, NUM_FACTS, list_facts
-from azul_env.rules.chance import DEALS, open_stream
-from azul_env.rules.dealing import deal
+from azul_env.rules.dealing import deal, start_game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS
 from azul_env.rules.state import PLAYING, States, empty_table, is_over
 from azul_env.rules.turn import play_until_deal
@@ -104,8 +103,7 @@ def _examples(plies: list[_Ply], results: NDArray[np.float64]) -> Examples:
 @kernel
 def _start(states: States, streams: Streams, seeds: NDArray[np.uint64]) -> None:
     for row in range(len(states)):
-        states[row]["deal_stream"] = open_stream(seeds[row], DEALS)
-        deal(states[row])
+        start_game(states[row], seeds[row])
         open_streams(seeds[row], streams[row])
 
 

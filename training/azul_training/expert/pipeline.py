@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 
 import torch
 
@@ -70,7 +69,7 @@ class _Pipeline:
         self._network, self.generation, self._seconds = ValueNetwork(), 0, 0.0
 
     def pick_up(self) -> None:
-        if latest := _read_if_there(self._folder / LATEST):
+        if latest := self._read(LATEST):
             load_tensors(self._network, latest.tensors)
             self._adopt(latest)
             stored = load_config(ExpertConfig, self._folder / CONFIG)
@@ -82,15 +81,13 @@ class _Pipeline:
 
     def advance(self, stage: Stage, metrics: Metrics, bar: Progress) -> None:
         generation, start = self.generation + 1, time.monotonic()
-        champion = _read_if_there(self._folder / BEST)
+        champion = self._read(BEST)
         if not self._play(generation, stage, champion, bar):
             return
         bar.advance_to(self.generation, f"generation {generation}: fitting")
         examples = self._archive.read(range(generation - stage.window + 1, generation + 1))
-        error = fit(
-            self._network, examples, epochs=stage.epochs, rate=stage.learning_rate,
-            seed=derive_seed(self._config.seed, "fit", generation), carry_on=self._carry_on,
-        )  # fmt: skip
+        seed = derive_seed(self._config.seed, "fit", generation)
+        error = fit(self._network, examples, stage, seed, self._carry_on)
         if error is None:
             return
 
@@ -137,14 +134,10 @@ class _Pipeline:
         return True
 
     def _match(self, generation: int, stage: Stage, champion: Checkpoint | None) -> float:
+        new, old = (searcher(each, stage.match_nodes) for each in (self._checkpoint(), champion))
+        games, seed = stage.match_games, derive_seed(self._config.seed, generation)
         tally, _ = play_match(
-            searcher(self._checkpoint(), stage.match_nodes),
-            searcher(champion, stage.match_nodes),
-            EXPERT_SETTING,
-            games=stage.match_games,
-            seed=derive_seed(self._config.seed, generation),
-            domain="best",
-            workers=self._workers,
+            new, old, EXPERT_SETTING, games=games, seed=seed, domain="best", workers=self._workers
         )
         return tally.score
 
@@ -152,6 +145,5 @@ class _Pipeline:
         architecture = {"name": VALUE_ARCHITECTURE}
         return Checkpoint(EXPERT_SETTING, architecture, tensors_of(self._network), notes)
 
-
-def _read_if_there(path: Path) -> Checkpoint | None:
-    return read_checkpoint(path) if path.exists() else None
+    def _read(self, name: str) -> Checkpoint | None:
+        return read_checkpoint(self._folder / name) if (self._folder / name).exists() else None

@@ -13,15 +13,7 @@ from azul_env.encoding.sections import observation_size
 from azul_env.rules.setting import Setting
 from azul_env.search.value_network import VALUE_ARCHITECTURE
 from azul_env.support.errors import AzulError, quote, suggest
-from azul_training.runs.config_files import (
-    Count,
-    Real,
-    RunConfig,
-    Section,
-    Share,
-    Whole,
-    load_config,
-)
+from azul_training.runs.config_files import Count, Real, RunConfig, Section, Share, Whole
 
 SELF, SNAPSHOTS = "self", "snapshots"  # in `opponents`, beside agents' specs
 YARDSTICK = "greedy"  # every checkpoint plays it, for the progress bar
@@ -160,7 +152,7 @@ class TrainConfig(RunConfig):
                     f"The config has policy.{key} = {quote(getattr(self.policy, key))}, "
                     f"but {quote(self.start_from)} has {quote(value)}."
                 )
-        return load_config(type(self), self.model_dump() | {"policy": start.architecture})
+        return self.changed({"policy": start.architecture})
 
     def games_by_opponent(self) -> dict[str, int]:
         """Divide the envs by the shares."""

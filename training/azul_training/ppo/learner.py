@@ -2,11 +2,12 @@
 
 import collections
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
-from azul_env.agents.checkpoint import STATE_ARCHITECTURE, Checkpoint
+from azul_env.agents.checkpoint import STATE_ARCHITECTURE, Checkpoint, read_checkpoint
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.arena.entrants import Entrant, enter
@@ -15,7 +16,7 @@ from azul_env.envs.rewards import Reward
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
-from azul_env.support.errors import AzulError
+from azul_env.support.errors import AzulError, quote
 from azul_training.ppo.algorithm import DivergenceError, algorithm_for, reporting_user_errors
 from azul_training.ppo.config import SELF, SNAPSHOTS, TrainConfig
 from azul_training.runs.torch_glue import load_tensors, tensors_of
@@ -109,7 +110,11 @@ class Learner:
         notes = {"steps": self.steps, "seconds": seconds, "snapshots": taken_at}
         return Checkpoint(self.config.setting, {"name": STATE_ARCHITECTURE}, tensors, notes)
 
-    def restore(self, state: Checkpoint) -> None:
+    def restore(self, path: Path) -> float:
+        """Returns the seconds that the run has trained for."""
+        state = read_checkpoint(path)
+        if state.architecture != {"name": STATE_ARCHITECTURE}:
+            raise AzulError(f"{quote(str(path))} is a checkpoint, but not a run's training state.")
         parts: dict[str, dict[str, Any]] = collections.defaultdict(dict)
         for key, tensor in state.tensors.items():
             part, _, name = key.partition("/")
@@ -124,6 +129,7 @@ class Learner:
             if moments := parts[f"optimiser{number}"]:
                 saved["state"][number] = {key: torch.tensor(each) for key, each in moments.items()}
         self.model.policy.optimizer.load_state_dict(saved)
+        return state.notes["seconds"]
 
     def _make_env(self, opponents: Mapping[str, Entrant]) -> BatchVecEnv:
         reward = Reward(self.config.reward.margin, self.config.reward.win, forfeit=0.0)

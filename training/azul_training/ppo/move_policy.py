@@ -22,6 +22,7 @@ from azul_training.ppo.config import TrainConfig
 
 _ILLEGAL = -1e8  # the logit of an illegal action
 _MOVES_PER_BLOCK = 1024
+_NO_HIDDEN_LAYERS: dict[str, Any] = {"net_arch": [], "ortho_init": False}
 
 
 class MovePPO(TurnsPPO):
@@ -44,7 +45,7 @@ class MovePolicy(MaskableActorCriticPolicy):
 
     def __init__(self, *args: Any, setting: Setting, architecture: Mapping[str, Any]) -> None:
         with torch.random.fork_rng(devices=[]):  # the stock heads go, and leave no trace
-            super().__init__(*args, net_arch=[], ortho_init=False)
+            super().__init__(*args, **_NO_HIDDEN_LAYERS)
         del self.action_net, self.value_net
         self._setting, self._lookahead = setting, LOOKAHEADS.index(architecture["lookahead"])
         self._remembered: dict[bytes, Floats] = {}  # a rollout's features, for the update after it

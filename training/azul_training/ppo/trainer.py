@@ -3,13 +3,12 @@
 import contextlib
 import statistics
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from azul_env.agents.checkpoint import (
     BEST,
     LATEST,
-    STATE_ARCHITECTURE,
     periodic_path,
     read_checkpoint,
     write_checkpoint,
@@ -20,7 +19,7 @@ from azul_env.arena.entrants import Entrant, seeded_globals
 from azul_env.arena.matches import play_match
 from azul_env.replay.writing import write_replays
 from azul_env.support.atomic import StrPath
-from azul_env.support.errors import AzulError, quote
+from azul_env.support.errors import AzulError
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests
 from azul_training.ppo.algorithm import MEASURES
@@ -92,16 +91,15 @@ class Trainer:
     def __init__(self, learner: Learner, folder: Path, opponents: Mapping[str, Entrant]) -> None:
         self._learner, self._folder, self._opponents = learner, folder, opponents
         self._best_score, self._seconds = None, 0.0
-        if (folder / BEST).exists():
-            with _advising("Remove it, or put one of checkpoints/ in its place."):
+        try:
+            advice = "Remove it, or put one of checkpoints/ in its place."
+            if (folder / BEST).exists():
                 self._best_score = read_checkpoint(folder / BEST).notes.get("score")
-        if (path := folder / STATE).exists():
-            with _advising(_START_ANEW):
-                state, name = read_checkpoint(path), quote(str(path))
-                if state.architecture != {"name": STATE_ARCHITECTURE}:
-                    raise AzulError(f"{name} is a checkpoint, but not a run's training state.")
-                learner.restore(state)
-            self._seconds = state.notes["seconds"]
+            advice = _START_ANEW
+            if (folder / STATE).exists():
+                self._seconds = learner.restore(folder / STATE)
+        except AzulError as error:
+            raise AzulError(f"{error} {advice}") from None
 
     def learn(self, metrics: Metrics, bar: Progress, carry_on: Callable[[], bool]) -> None:
         learner, config = self._learner, self._learner.config
@@ -164,11 +162,3 @@ class Trainer:
             self._best_score = mean
         write_checkpoint(self._folder / LATEST, checkpoint)
         write_checkpoint(self._folder / STATE, learner.state(self._seconds))
-
-
-@contextlib.contextmanager
-def _advising(advice: str) -> Iterator[None]:
-    try:
-        yield
-    except AzulError as error:
-        raise AzulError(f"{error} {advice}") from None

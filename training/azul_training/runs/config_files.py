@@ -47,6 +47,9 @@ class RunConfig(Section):
         """The users' code that the config names."""
         return set()
 
+    def changed(self, values: Mapping[str, Any]) -> Self:
+        return load_config(type(self), {**self.model_dump(), **values})
+
     def completed(self) -> Self:
         """For a new run: the config, filled in from the files that it names."""
         return self
@@ -81,7 +84,13 @@ def read_overrides(overrides: Overrides) -> dict[str, Any]:
     """`overrides` are texts such as `ppo.envs=64`, or a mapping from such keys to values."""
     if isinstance(overrides, Mapping):
         return _plain(overrides)
-    return dict(map(_read_override, [overrides] if isinstance(overrides, str) else overrides or ()))
+    values = {}
+    for text in [overrides] if isinstance(overrides, str) else overrides or ():
+        key, equals, value = text.partition("=")
+        if not equals or not key.strip():
+            raise AzulError(f"An override looks like ppo.envs=64, not like {quote(text)}.")
+        values[key.strip()] = parse_yaml(value, name=f"The value of {quote(key)}")
+    return values
 
 
 def dump_config(config: Section) -> str:
@@ -95,20 +104,17 @@ def _read(source: Source) -> dict[str, Any]:
         return _plain(source)
     if not isinstance(source, str | os.PathLike):
         raise AzulError(f"A config is a preset's name, a path or a mapping, not {quote(source)}.")
-    path = presets().get(source) if isinstance(source, str) else None
+    path, name = presets().get(source) if isinstance(source, str) else None, os.fspath(source)
     if path is None and not os.path.exists(source):  # noqa: PTH110  (this one never raises)
-        name = os.fspath(source)
         raise AzulError(f"{quote(name)} is not a preset or a file. {suggest(name, presets())}")
     if path is None and Path(source).is_dir():
         raise AzulError(
-            f"{quote(os.fspath(source))} is a folder, not a config. "
+            f"{quote(name)} is a folder, not a config. "
             "To go on with a run, give its folder and --resume, and no --out."
         )
     values = read_yaml(path or source)
     if not isinstance(values, dict):
-        raise AzulError(
-            f"{quote(os.fspath(source))} must hold keys and values, as in `steps: 1e6`."
-        )
+        raise AzulError(f"{quote(name)} must hold keys and values, as in `steps: 1e6`.")
     return values
 
 
@@ -122,13 +128,6 @@ def _plain(value: Any) -> Any:
         return value.tolist()
     is_device = (type(value).__module__, type(value).__name__) == ("torch", "device")
     return str(value) if isinstance(value, Path) or is_device else value
-
-
-def _read_override(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not equals or not key.strip():
-        raise AzulError(f"An override looks like ppo.envs=64, not like {quote(text)}.")
-    return key.strip(), parse_yaml(value, name=f"The value of {quote(key)}")
 
 
 def _merged(kind: type[Section], *layers: Mapping[Any, Any]) -> dict[str, Any]:

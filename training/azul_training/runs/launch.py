@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import importlib.metadata
 import itertools
 import json
 import os
@@ -12,6 +11,7 @@ import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -29,15 +29,7 @@ Loaded = TypeVar("Loaded")
 CONFIG, RECORD, STATE = "config.yaml", "run.json", "state.safetensors"
 _LOCK = ".lock"
 _VERSION = 1
-_LIBRARIES = (
-    "azul-env",
-    "numpy",
-    "numba",
-    "gymnasium",
-    "torch",
-    "stable-baselines3",
-    "sb3-contrib",
-)
+_LIBRARIES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
 
 
 @dataclass(frozen=True)
@@ -84,13 +76,17 @@ class Launch(Generic[Config]):
 
     def record(self) -> None:
         """Write the config, and add this launch to the run's history."""
-        record = _read_record(self.folder) | {"overrides": self.overrides}
+        record = _read_record(self.folder)
+        record["overrides"] = self.overrides
         with contextlib.suppress(ValueError):  # on Windows, another drive has no relative path
             record.setdefault("started_in", os.path.relpath(Path.cwd(), self.folder.resolve()))
+        versions: dict[str, str | None] = {"python": platform.python_version()}
+        for name in ("azul-env", *_LIBRARIES):
+            versions[name] = next((each.version for each in distributions(name=name)), None)
         launch = {
             "time": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "command": [Path(sys.argv[0]).name, *sys.argv[1:]],
-            "versions": {"python": platform.python_version(), **dict(map(_version, _LIBRARIES))},
+            "versions": versions,
         }
         record["launches"].append(launch)
         write_atomically(self.folder / CONFIG, config_files.dump_config(self.config))
@@ -104,12 +100,10 @@ def is_run(folder: object) -> bool:
 def default_folder(source: Source, resume: bool) -> Path:
     """The first free name of runs/NAME, runs/NAME-2 and so on; to resume, the last in use."""
     name = Path(source).stem if isinstance(source, str | os.PathLike) else "run"
-    folders = (Path("runs", f"{name}-{number}") for number in itertools.count(2))
-    last = Path("runs", name)
-    if not last.exists():
-        return last
-    while (folder := next(folders)).exists():
-        last = folder
+    last = folder = Path("runs", name)
+    numbers = itertools.count(2)
+    while folder.exists():
+        last, folder = folder, Path("runs", f"{name}-{next(numbers)}")
     return last if resume else folder
 
 
@@ -149,8 +143,7 @@ def _resumed(
     if source is None:
         config = load_config(kind, folder / CONFIG, changes)
     else:
-        asked = load_config(kind, source, overrides)
-        config = load_config(kind, stored.model_dump() | _given(asked, stored))
+        config = stored.changed(_given(load_config(kind, source, overrides), stored))
         trusted = load_config(kind, source, changes).code()
     _check_same_run(stored.model_dump(), config.model_dump(), config.may_change_on_resume)
     if (code := config.code() - trusted) and not allow_code:
@@ -195,21 +188,12 @@ def _check_free(folder: Path) -> None:
 
 
 def _read_record(folder: Path) -> dict[str, Any]:
-    path = folder / RECORD
+    path, name = folder / RECORD, quote(str(folder))
     if not path.exists():
         return {"format": "azul-run", "version": _VERSION, "overrides": {}, "launches": []}
     match record := read_json(path):
         case {"version": int(version)} if version > _VERSION:
-            raise AzulError(
-                f"{quote(str(folder))} is a run of version {version}. Upgrade azul-env."
-            )
+            raise AzulError(f"{name} is a run of version {version}. Upgrade azul-env.")
         case {"overrides": dict(), "launches": list()}:
             return record
     raise AzulError(f"{quote(str(path))} is damaged. Remove it to go on without that history.")
-
-
-def _version(library: str) -> tuple[str, str | None]:
-    try:
-        return library, importlib.metadata.version(library)
-    except importlib.metadata.PackageNotFoundError:
-        return library, None

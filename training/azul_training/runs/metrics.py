@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
@@ -72,10 +72,10 @@ class Metrics:
         is_lost = not any(folder.glob("events.*"))
         if any(folder.glob(f"events.*.{int(time.time())}.*")):  # the names order the files
             time.sleep(1 - time.time() % 1)
-        self._writer: Any = SummaryWriter(folder, purge_step=steps + 1)
+        self._writer = SummaryWriter(folder, purge_step=steps + 1)
         # TensorBoard purges only from a folder's second START on, and older runs wrote none.
         start = Event(session_log=SessionLog(status=SessionLog.START))
-        self._writer.file_writer.add_event(start, steps + 1)
+        cast(Any, self._writer.file_writer).add_event(start, steps + 1)
         for row in kept if is_lost else ():
             self._add_scalars(row)
 
@@ -87,8 +87,7 @@ class Metrics:
         self._writer.close()
 
     def _format(self, row: Row) -> str:
-        cells = ((name, row.get(name, math.nan)) for name in self._names)
-        return _line([_number(name, value) for name, value in cells])
+        return _line([_number(name, row.get(name, math.nan)) for name in self._names])
 
     def _add_scalars(self, row: Row) -> None:
         for name, value in row.items():
