@@ -2,6 +2,9 @@
 
 Compiled code checks no bounds and allocates nothing: callers validate input and pass buffers.
 It also runs as plain Python, under `NUMBA_DISABLE_JIT=1`.
+
+Only this file uses numba's private parts. No public option turns off reference counting, or
+ties one function's cache to other files. tests/compiled/test_numba_internals.py checks each part.
 """
 
 import contextlib

@@ -4,32 +4,41 @@ Each function is plain Python, followed by the instruction that replaces it when
 Stack memory lasts until the calling function returns, so it must never be returned.
 """
 
-from collections.abc import Callable
+import functools
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
 
 
-def _compiles_to(function: Any, argument: Any, result: Callable[[Any], Any]) -> Any:
-    """Register code for `function`, given its argument's type and its result's."""
-    type_callable(function)(
-        lambda _: lambda value: result(value) if isinstance(value, argument) else None
-    )
-    return lower_builtin(function, argument)
+def compiles_to(function: Any, result: Any, *arguments: Any) -> Any:
+    """Register code for `function`, given its result's type and the kinds of its arguments.
+
+    A `result` of None is the first argument's type. Arrays must be contiguous.
+    """
+
+    @functools.wraps(function)
+    def result_type(*given: Any) -> Any:
+        contiguous = all(getattr(each, "layout", "C") == "C" for each in given)
+        if contiguous and all(map(isinstance, given, arguments)):
+            return given[0] if result is None else result
+        return None
+
+    type_callable(function)(lambda _: result_type)
+    return lower_builtin(function, *arguments)
 
 
 def count_bits(bits: int) -> int:
     return int(bits).bit_count()
 
 
-@_compiles_to(count_bits, types.Integer, lambda _: types.int64)
+@compiles_to(count_bits, types.int64, types.Integer)
 def _count_bits(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.ctpop(context.cast(builder, args[0], signature.args[0], types.int64))
 
@@ -39,7 +48,7 @@ def lowest_bit(bits: int) -> int:
     return (int(bits) & -int(bits)).bit_length() - 1
 
 
-@_compiles_to(lowest_bit, types.Integer, lambda _: types.int64)
+@compiles_to(lowest_bit, types.int64, types.Integer)
 def _lowest_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     bits = context.cast(builder, args[0], signature.args[0], types.int64)
     return builder.cttz(bits, cgutils.false_bit)
@@ -50,7 +59,7 @@ def wide(number: Any) -> int:
     return int(number)
 
 
-@_compiles_to(wide, types.Number, lambda _: types.int64)
+@compiles_to(wide, types.int64, types.Number)
 def _wide(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.cast(builder, args[0], signature.args[0], types.int64)
 
@@ -60,7 +69,7 @@ def local_copy(record: Any) -> Any:
     return record.copy()
 
 
-@_compiles_to(local_copy, types.Record, lambda record: record)
+@compiles_to(local_copy, None, types.Record)
 def _local_copy(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     copy = cgutils.alloca_once(builder, args[0].type.pointee)
     copy.align = 64
@@ -79,8 +88,8 @@ def local_floats(size: int) -> Floats:
     return np.empty(size, np.float32)
 
 
-@_compiles_to(local_ints, types.IntegerLiteral, lambda _: types.int32[::1])
-@_compiles_to(local_floats, types.IntegerLiteral, lambda _: types.float32[::1])
+@compiles_to(local_ints, types.int32[::1], types.IntegerLiteral)
+@compiles_to(local_floats, types.float32[::1], types.IntegerLiteral)
 def _local_array(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = signature.args[0].literal_value
     item = context.get_data_type(signature.return_type.dtype)
@@ -89,5 +98,6 @@ def _local_array(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = cgutils.alloca_once(builder, item, size=size)
     data.align = 64
     shape = [context.get_constant(types.intp, size)]
-    populate_array(array, data=data, shape=shape, strides=[stride], itemsize=stride, meminfo=None)
+    context.populate_array(array, data=data, shape=shape, strides=[stride], itemsize=stride,
+                           meminfo=None)  # fmt: skip
     return array._getvalue()

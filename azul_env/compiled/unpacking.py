@@ -6,9 +6,11 @@ A loop over the bits that are set mispredicts its end, and an observation would 
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
-from numba.extending import lower_builtin, type_callable
+from numba import types
 from numpy.typing import NDArray
+
+from azul_env.compiled.machine import compiles_to
+from azul_env.compiled.vectors import in_every_lane
 
 
 def unpack(out: NDArray[Any], start: int, packed: int, fields: int, width: int, unit: int) -> None:
@@ -20,16 +22,7 @@ def unpack(out: NDArray[Any], start: int, packed: int, fields: int, width: int, 
     out[start : start + fields] = [number / unit for number in numbers]
 
 
-@type_callable(unpack)
-def _type_unpack(_: Any) -> Any:
-    def result(out: Any, start: Any, packed: Any, fields: Any, width: Any, unit: Any) -> Any:
-        constant = all(isinstance(each, types.IntegerLiteral) for each in (fields, width, unit))
-        return types.none if constant and out.layout == "C" else None
-
-    return result
-
-
-@lower_builtin(unpack, types.Array, types.Integer, types.Integer, *[types.IntegerLiteral] * 3)
+@compiles_to(unpack, types.none, types.Array, *[types.Integer] * 2, *[types.IntegerLiteral] * 3)
 def _unpack(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array_type = signature.args[0]
     fields, width, unit = (constant.literal_value for constant in signature.args[3:])
@@ -37,8 +30,7 @@ def _unpack(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     packed = context.cast(builder, args[2], signature.args[2], types.int32)
 
     ints = ir.VectorType(packed.type, fields)
-    first = builder.insert_element(ints(None), packed, packed.type(0))
-    numbers = builder.shuffle_vector(first, first, ints(None))  # a copy in every lane
+    numbers = in_every_lane(builder, packed, fields)
     numbers = builder.lshr(numbers, ints([width * field for field in range(fields)]))
     numbers = builder.and_(numbers, ints([(1 << width) - 1] * fields))
 

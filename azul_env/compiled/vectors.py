@@ -8,27 +8,20 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
-from numba.extending import lower_builtin, type_callable
+from numba import types
 
-from azul_env.compiled.machine import Floats
+from azul_env.compiled.machine import Floats, compiles_to
 
 
 def add_scaled(total: Floats, vector: Floats, scale: np.float32, size: int) -> None:
     total[:size] += scale * vector[:size]
 
 
-type_callable(add_scaled)(lambda _: lambda total, vector, scale, size: _given(size, types.none))
-
-
-@lower_builtin(add_scaled, types.Array, types.Array, types.float32, types.IntegerLiteral)
+@compiles_to(add_scaled, types.none, types.Array, types.Array, types.Float, types.IntegerLiteral)
 def _add_scaled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = signature.args[3].literal_value
     total, vector = (_pointer(context, builder, signature.args[i], args[i], size) for i in (0, 1))
-    lanes = ir.Constant(ir.VectorType(ir.IntType(32), size), None)  # all 0
-    first = builder.insert_element(_floats(size)(None), args[2], ir.IntType(32)(0))
-    scales = builder.shuffle_vector(first, first, lanes)
-    product = builder.fmul(scales, builder.load(vector, align=4))
+    product = builder.fmul(in_every_lane(builder, args[2], size), builder.load(vector, align=4))
     builder.store(builder.fadd(builder.load(total, align=4), product), total, align=4)
     return context.get_dummy_value()
 
@@ -38,26 +31,21 @@ def positive_places(vector: Floats, size: int) -> int:
     return sum(1 << place for place in range(size) if vector[place] > 0)
 
 
-type_callable(positive_places)(lambda _: lambda vector, size: _given(size, types.int64))
-
-
-@lower_builtin(positive_places, types.Array, types.IntegerLiteral)
+@compiles_to(positive_places, types.int64, types.Array, types.IntegerLiteral)
 def _positive_places(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = signature.args[1].literal_value
     vector = builder.load(_pointer(context, builder, signature.args[0], args[0], size), align=4)
-    above = builder.fcmp_ordered(">", vector, _floats(size)(None))
+    above = builder.fcmp_ordered(">", vector, vector.type(None))
     return builder.zext(builder.bitcast(above, ir.IntType(size)), ir.IntType(64))
 
 
-def _given(size: Any, result: Any) -> Any:
-    """The result's type, once numba offers the size as a constant."""
-    return result if isinstance(size, types.IntegerLiteral) else None
-
-
-def _floats(size: int) -> Any:
-    return ir.VectorType(ir.FloatType(), size)
+def in_every_lane(builder: Any, number: Any, size: int) -> Any:
+    index = ir.IntType(32)
+    first = builder.insert_element(ir.VectorType(number.type, size)(None), number, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, size)(None))
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, size: int) -> Any:
+    """A pointer to an array's first `size` floats, as one vector."""
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(data, _floats(size).as_pointer())
+    return builder.bitcast(data, ir.VectorType(ir.FloatType(), size).as_pointer())
