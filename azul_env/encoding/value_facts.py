@@ -61,7 +61,7 @@ def list_facts(state: State, movers: Facts, others: Facts) -> tuple[int, int, in
     """Write both boards' facts. Returns how many each has, and the mover's projected lead."""
     table, groups = 0, 0  # heaps: the tiles of each colour, and the sources that hold it
     for source in range(num_sources(state)):
-        table += state["sources"][source]
+        table += wide(state["sources"][source])
         groups += colours_in(state["sources"][source])
     mover = wide(state["to_move"])
     mine, theirs = project(state, mover), project(state, 1 - mover)
@@ -85,7 +85,7 @@ def _board_facts(
     (wall, score), (other_wall, other_score) = projection, other_projection
     to_move, starter = 1 if state["to_move"] == player else 0, known_starter(state)
     starts = 0 if starter == NOBODY else 1 if starter == player else 2
-    facts[0] = _FLOOR + state["floor_slots"][player] * 3 + starts
+    facts[0] = _FLOOR + wide(state["floor_slots"][player]) * 3 + starts
     facts[1] = _TURN + to_move * 21 + min(size_of(groups), 20)
     facts[2] = _STAGE + longest_row(wall) * 6 + longest_row(other_wall)
     facts[3] = _LEAD + max(-10, min((score - other_score) // 2, 10)) + 10

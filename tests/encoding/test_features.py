@@ -1,4 +1,4 @@
-"""The features of moves, which stored policies depend on."""
+"""The features of moves and the facts of positions, which stored networks depend on."""
 
 import json
 from pathlib import Path
@@ -7,15 +7,18 @@ import numpy as np
 import pytest
 
 from azul_env import Game
+from azul_env.compiled.jit import kernel
 from azul_env.encoding.move_features.decoding import decode
 from azul_env.encoding.move_features.feature_table import ENDGAME, FEATURES, LOOKAHEADS
 from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import encode
+from azul_env.encoding.value_facts import MOST_FACTS, NOTHING, list_facts
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import Setting
 from tests.playing import in_every_setting, positions
 
-STORED = Path(__file__).parents[1] / "data" / "features.json"
+SUMS = Path(__file__).parents[1] / "data" / "features.json"
+STORED = SUMS.with_name("network_inputs.npz")
 
 
 def features_in(games, lookahead=ENDGAME):
@@ -25,14 +28,36 @@ def features_in(games, lookahead=ENDGAME):
     return describe_moves(decode(observations, setting), masks, lookahead).features
 
 
-def fingerprint(setting):
-    """Each feature's sum over all the moves of one game's positions."""
-    return features_in(list(positions(setting, seed=11))).sum(axis=0, dtype=float).round(2).tolist()
+def stored(name):
+    """What the first release computed for the same positions."""
+    with np.load(STORED) as arrays:
+        return arrays[name]
 
 
 @in_every_setting
-def test_the_features_are_as_stored(setting):
-    assert fingerprint(setting) == pytest.approx(json.loads(STORED.read_text())[str(setting)], 1e-5)
+def test_every_feature_of_every_move_is_as_stored(setting):
+    found = features_in(list(positions(setting, seed=11)))
+    np.testing.assert_array_equal(found.T, stored(f"moves-{setting.num_players}-{setting.wall}"))
+
+
+@kernel
+def list_all_facts(states, facts, leads):
+    for row in range(len(states)):
+        leads[row] = list_facts(states[row], facts[row, 0], facts[row, 1])[2]
+
+
+def test_every_value_fact_is_as_stored():
+    games = [game for seed in range(10) for game in positions(Setting(), seed)]
+    facts, leads = np.full((len(games), 2, MOST_FACTS), NOTHING, np.int32), np.empty(len(games))
+    list_all_facts(np.concatenate(list(map(states_of, games))), facts, leads)
+    np.testing.assert_array_equal(facts, stored("facts"))
+    np.testing.assert_array_equal(leads, stored("leads"))
+
+
+@in_every_setting
+def test_the_features_sums_are_as_stored(setting):
+    sums = features_in(list(positions(setting, seed=11))).sum(axis=0, dtype=float).round(2)
+    assert sums.tolist() == pytest.approx(json.loads(SUMS.read_text())[str(setting)], 1e-5)
 
 
 @in_every_setting

@@ -38,4 +38,5 @@ FEATURES = np.dtype(
         *_floats("solved", "solved_result", "solved_regret"),
     ]
 )
+Features = np.void  # one record of FEATURES
 NUM_FEATURES = FEATURES.itemsize // 4

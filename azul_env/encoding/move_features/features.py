@@ -1,4 +1,4 @@
-"""Each legal move of many states, described by its features."""
+"""Each legal move of many states, described by features that are scaled to about −1 to 1."""
 
 from typing import NamedTuple
 
@@ -7,49 +7,37 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, count_bits, local_copy, local_ints, wide
-from azul_env.encoding.move_features.effects import (
-    Features,
-    describe_boards,
-    describe_cell,
-    describe_draft,
-    describe_table,
-    squash,
-)
-from azul_env.encoding.move_features.feature_table import (
-    ENDGAME,
-    FEATURES,
-    NUM_FEATURES,
-    PLAYOUT,
-    REPLY,
-)
+from azul_env.encoding.move_features.feature_table import FEATURES, NUM_FEATURES, REPLY, Features
 from azul_env.encoding.move_features.lookahead import (
-    EIGHTHS,
     NO_DRAFT,
     WORTH_SIZE,
     Draft,
     Worth,
-    best_draft,
-    best_line,
+    best_reply,
+    cell_points,
+    compare_results,
+    describe_lookahead,
     fill_worth,
-    play_out_round,
-    round_result,
-    solve_round,
-    waiting_worth,
-    worth_at,
+    squash,
 )
 from azul_env.encoding.observation import Mask
-from azul_env.encoding.outlook import groups_on_table
-from azul_env.rules.drafting import draft, split_draft
-from azul_env.rules.heaps import count_of
-from azul_env.rules.projection import project
-from azul_env.rules.setting import DESTINATIONS, FLOOR
-from azul_env.rules.state import State, States, seat_after
+from azul_env.encoding.outlook import (
+    dead_ends,
+    groups_on_table,
+    homeless_tiles,
+    longest_row,
+    tiles_on_table,
+    unfinished_lines,
+)
+from azul_env.rules.board import floor_cost, room_on_line
+from azul_env.rules.drafting import draft, split_draft, takes_marker
+from azul_env.rules.heaps import count_of, size_of
+from azul_env.rules.projection import best_column, project
+from azul_env.rules.setting import CENTRE, COLUMNS, DESTINATIONS, FLOOR, LINES
+from azul_env.rules.state import State, States, num_sources, seat_after
 from azul_env.rules.tiling import line_to_place, place_on_wall
 from azul_env.rules.turn import first_column_action, is_legal
-from azul_env.rules.wall import full_rows, tile_points
-
-_SOLVED_GROUPS = 6  # the most groups on the table from which "endgame" solves the round
-_FAR = 1 << 20
+from azul_env.rules.wall import allowed_columns, column_of, row_of, tile_points
 
 
 class Moves(NamedTuple):
@@ -85,22 +73,11 @@ def _describe_all(
             action = actions[stop]
             if is_legal(state, action):
                 if lookahead >= REPLY and action // DESTINATIONS != group:
-                    group, reply = action // DESTINATIONS, _best_reply(state, worth, action)
+                    group, reply = action // DESTINATIONS, best_reply(state, worth, action)
                 _describe(state, worth, action, reply, lookahead, features[stop])
             stop += 1
-        _compare_results(features[start:stop])
+        compare_results(features[start:stop])
         start = stop
-
-
-@compiled
-def _best_reply(state: State, worth: Worth, action: int) -> Draft:
-    """The next player's. It is the same wherever the mover puts the tiles."""
-    if not state["on_table"]:
-        return NO_DRAFT
-    me, after = wide(state["to_move"]), local_copy(state)
-    source, colour, line = split_draft(action)
-    draft(after, me, source, colour, line)
-    return best_draft(after, worth, seat_after(state, me, 1))
 
 
 @compiled
@@ -111,81 +88,136 @@ def _describe(
     if state["on_table"]:
         source, colour, line = split_draft(action)
         draft(after, me, source, colour, line)
-        describe_draft(state, after, source, colour, line, out)
-        if lookahead >= REPLY:
-            _describe_replies(state, after, worth, action, reply, out)
-        if lookahead >= PLAYOUT:
-            _describe_playout(state, after, worth, line, reply, out)
-        if lookahead >= ENDGAME and groups_on_table(state) <= _SOLVED_GROUPS:
-            result = solve_round(
-                after, worth, me, seat_after(state, me, 1), wide(-_FAR), wide(_FAR)
-            )
-            out["solved"], out["solved_result"] = 1, _as_gain(state, worth, result)
+        _describe_draft(state, after, source, colour, line, out)
+        describe_lookahead(state, after, worth, action, reply, lookahead, out)
     else:
         line, column = line_to_place(state, me), action - first_column_action(state)
         wall, colour = wide(state["wall"][me]), wide(state["line_colour"][me, line])
         place_on_wall(after, me, line, column)
         out["is_column"], out["line"][line] = 1, 1
         out["cell_points"] = tile_points(wall, line, column) / 6
-        describe_cell(state, wall, line, column, colour, out)
+        _describe_cell(state, wall, line, column, colour, out)
     out["gain"] = (project(after, me)[1] - project(state, me)[1]) / 4
-    describe_boards(after, me, out)
-    describe_table(after, me, out)
+    _describe_boards(after, me, out)
+    _describe_table(after, me, out)
 
 
 @compiled
-def _describe_replies(
-    state: State, after: State, worth: Worth, action: int, reply: Draft, out: Features
+def _describe_draft(
+    state: State, after: State, source: int, colour: int, line: int, out: Features
 ) -> None:
-    me, (source, colour, line) = wide(state["to_move"]), split_draft(action)
-    following, taken = seat_after(state, me, 1), count_of(state["sources"][source], colour)
-    if line != FLOOR:
-        at = worth_at(me, line, colour)
-        gain = worth[at + after["line_count"][me, line]] - worth[at + state["line_count"][me, line]]
-        out["rough_gain"] = gain / (4 * EIGHTHS)
-    out["denied"] = best_line(state, worth, following, colour, taken)[0] / (4 * EIGHTHS)
-    if after["on_table"]:
-        out["reply_gain"] = reply[0] / (4 * EIGHTHS)
-        out["follow_up_gain"] = best_draft(after, worth, me)[0] / (4 * EIGHTHS)
+    me, taken = wide(state["to_move"]), count_of(state["sources"][source], colour)
+    room, left = room_on_line(state, me, line), count_of(tiles_on_table(after), colour)
+    slots_before, slots = wide(state["floor_slots"][me]), wide(after["floor_slots"][me])
+    out["from_centre"] = source == CENTRE
+    out["takes_marker"] = takes_marker(state, source)
+    out["taken"] = taken / 4
+    out["dropped"] = max(0, taken - room) / 2
+    out["floor_cost"] = (floor_cost(slots) - floor_cost(slots_before)) / 4
+    out["colour_on_table"] = left / 4
+    if line == FLOOR:
+        return
+
+    lacks = max(0, room - taken)
+    out["finishes_line"] = lacks == 0
+    out["starts_line"] = room == line + 1
+    out["still_lacks"] = lacks / 2
+    out["table_can_finish"] = 0 < lacks <= left
+    for other in range(num_sources(after)):
+        if 0 < lacks <= count_of(after["sources"][other], colour):
+            out["group_can_finish"] = 1
+    out["colour_to_come"] = _expected_in_next_deal(state, colour) / 4 if lacks else 0
+    out["cell_points"] = cell_points(state, me, line, colour) / 6
+
+    wall, columns = project(state, me)[0], allowed_columns(state, me, line, colour)
+    out["line"][line] = 1
+    if columns:
+        _describe_cell(state, wall, line, best_column(wall, line, columns), colour, out)
 
 
 @compiled
-def _describe_playout(
-    state: State, after: State, worth: Worth, line: int, reply: Draft, out: Features
+def _expected_in_next_deal(state: State, colour: int) -> float:
+    dealt, in_bag = 4 * (num_sources(state) - 1), size_of(state["bag"])
+    if in_bag >= dealt:
+        return count_of(state["bag"], colour) * dealt / in_bag
+    from_lid = min(1.0, (dealt - in_bag) / (size_of(state["lid"]) + dealt / 2))
+    return count_of(state["bag"], colour) + count_of(state["lid"], colour) * from_lid
+
+
+@compiled
+def _describe_cell(
+    state: State, wall: int, row: int, column: int, colour: int, out: Features
 ) -> None:
-    me, end, players = wide(state["to_move"]), local_copy(after), wide(state["players"])
-    play_out_round(end, worth, seat_after(state, me, 1), reply)
-    wall, score = project(end, me)
-    ends, others_gain, best_other = full_rows(wall) > 0, 0, -_FAR
-    for distance in range(1, players):
-        other = seat_after(state, me, distance)
-        other_wall, other_score = project(end, other)
-        others_gain += other_score - project(state, other)[1]
-        ends, best_other = ends or full_rows(other_wall) > 0, max(best_other, other_score)
-    out["end_gain"] = (score - project(state, me)[1]) / 8
-    out["end_others_gain"] = others_gain / (players - 1) / 8
-    out["end_waiting"] = waiting_worth(end, worth, me) / (2 * EIGHTHS)
-    out["end_line_full"] = line != FLOOR and end["line_count"][me, line] > line
-    out["end_marker"] = end["marker"] == me
-    out["end_wall_tiles"] = count_bits(end["full_lines"][me]) / 4
-    out["end_game_ends"] = ends
-    out["end_winning"] = squash((score - best_other) / 4) if ends else 0
-    out["end_result"] = _as_gain(state, worth, round_result(end, worth, me))
+    """`wall` is the mover's, without the new tile."""
+    me, down = wide(state["to_move"]), column_of(wall, column)
+    same_colour, waiting = wide(state["wall_colours"][me, colour]), 0
+    colour_tiles = count_bits(same_colour)
+    for line in range(LINES):
+        held = wide(state["line_colour"][me, line])
+        if line != row and state["line_count"][me, line]:
+            full = state["line_count"][me, line] > line
+            colour_tiles += held == colour and full
+            waiting += not full and allowed_columns(state, me, line, held) >> column & 1 == 1
+    beside = (0b101 << column >> 1) & ~row_of(wall, row) & 0b11111
+    above_and_below = (0b101 << row >> 1) & ~down & 0b11111
+
+    out["column"][column] = 1
+    out["row_tiles"] = count_bits(row_of(wall, row)) / 4
+    out["column_tiles"] = count_bits(down) / 4
+    out["colour_tiles"] = colour_tiles / 4
+    out["column_waiting"] = waiting / 2
+    out["free_neighbours"] = (count_bits(beside) + count_bits(above_and_below)) / 4
+    out["lower_rows_done"] = count_bits((down | 1 << row) >> 3) / 2
+    out["columns_allowed"] = count_bits(allowed_columns(state, me, row, colour)) / 4
 
 
 @compiled
-def _as_gain(state: State, worth: Worth, result: int) -> float:
-    return (result - round_result(state, worth, wide(state["to_move"]))) / (8 * EIGHTHS)
+def _describe_boards(after: State, me: int, out: Features) -> None:
+    wall, score = project(after, me)
+    best_other, others_row = _others_projected(after, me)
+    ends = max(longest_row(wall), others_row) == COLUMNS or after["round"] >= after["max_rounds"]
+    empty = 0
+    for line in range(LINES):
+        empty += after["line_count"][me, line] == 0
+    out["floor_slots"] = after["floor_slots"][me] / 4
+    out["empty_lines"] = empty / 4
+    out["below_zero"] = max(0, -score) / 4
+    out["lead"] = (score - best_other) / 20
+    out["round"] = min(after["round"], 7) / 4
+    out["longest_row"] = longest_row(wall) / 4
+    out["others_longest_row"] = others_row / 4
+    out["game_ends"] = ends
+    out["winning"] = squash((score - best_other) / 4) if ends else 0
+    if after["grey"]:
+        colours, lines = dead_ends(after, me)
+        out["dead_colours"], out["dead_lines"] = colours / 2, lines
 
 
 @compiled
-def _compare_results(moves: NDArray[np.void]) -> None:
-    """Say how far each move's results fall short of the best among one state's moves."""
-    best, best_solved = moves[0]["end_result"], moves[0]["solved_result"]
-    for index in range(len(moves)):
-        best = max(best, moves[index]["end_result"])
-        best_solved = max(best_solved, moves[index]["solved_result"])
-    for index in range(len(moves)):
-        move = moves[index]
-        move["end_regret"] = 2 * squash(2 * (best - move["end_result"]))
-        move["solved_regret"] = 2 * squash(2 * (best_solved - move["solved_result"]))
+def _others_projected(state: State, me: int) -> tuple[int, int]:
+    """The best of the other players' projected scores, and the longest of their rows."""
+    best, longest = -100, 0
+    for distance in range(1, wide(state["players"])):
+        wall, score = project(state, seat_after(state, me, distance))
+        best, longest = max(best, score), max(longest, longest_row(wall))
+    return best, longest
+
+
+@compiled
+def _describe_table(after: State, me: int, out: Features) -> None:
+    table, groups = tiles_on_table(after), groups_on_table(after)
+    out["round_ends"] = groups == 0
+    out["groups"] = groups / 8
+    out["last_group_is_mine"] = 0 < groups <= 8 and groups % after["players"] == 0
+    out["centre_tiles"] = size_of(after["sources"][CENTRE]) / 8
+
+    worst, total = homeless_tiles(after, me, table)
+    out["worst_drop"], out["all_drops"] = worst / 4, total / 8
+    finishable, stuck, lacking = unfinished_lines(after, me, table)
+    out["finishable"], out["stuck"], out["stuck_lack"] = finishable / 2, stuck / 2, lacking / 4
+
+    following = seat_after(after, me, 1)
+    worst, total = homeless_tiles(after, following, table)
+    out["next_worst_drop"], out["next_all_drops"] = worst / 4, total / 8
+    finishable, stuck, _ = unfinished_lines(after, following, table)
+    out["next_finishable"], out["next_stuck"] = finishable / 2, stuck / 2

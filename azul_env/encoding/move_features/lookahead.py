@@ -1,4 +1,4 @@
-"""A quick, rough model of the rest of the round, from which some move features come.
+"""A quick, rough model of the rest of the round, and the move features that come from it.
 
 Each line has a fixed worth for each colour and fill, and a draft gains the change in that worth
 less its floor cost. Values are in eighths of a point. Nothing here looks past the round's end.
@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined, kernel
-from azul_env.compiled.machine import local_copy, lowest_bit, wide
-from azul_env.encoding.outlook import accepts
+from azul_env.compiled.machine import count_bits, local_copy, lowest_bit, wide
+from azul_env.encoding.move_features.feature_table import ENDGAME, PLAYOUT, REPLY, Features
+from azul_env.encoding.outlook import accepts, groups_on_table
 from azul_env.rules.board import floor_cost
-from azul_env.rules.drafting import draft
+from azul_env.rules.drafting import draft, split_draft
 from azul_env.rules.heaps import FIELD, colours_in, count_of
 from azul_env.rules.projection import project, project_lines
 from azul_env.rules.setting import COLOURS, FLOOR, LINES, MAX_PLAYERS
@@ -26,6 +27,7 @@ Worth = NDArray[np.int32]  # flat, by player, line, colour and number of tiles
 
 _TILE = 2  # for each tile on a line, and against each that an unfinished line lacks
 _WIN_EIGHTHS = 4 * EIGHTHS
+_SOLVED_GROUPS = 6  # the most groups on the table from which "endgame" solves the round
 _FAR = 1 << 20
 _LINE_BITS = (1 << LINES) - 1
 
@@ -157,3 +159,93 @@ def solve_round(state: State, worth: Worth, me: int, player: int, low: int, high
             else:
                 high = min(high, value)
     return low if player == me else high
+
+
+@compiled
+def best_reply(state: State, worth: Worth, action: int) -> Draft:
+    """The next player's. It is the same wherever the mover puts the tiles."""
+    if not state["on_table"]:
+        return NO_DRAFT
+    me, after = wide(state["to_move"]), local_copy(state)
+    source, colour, line = split_draft(action)
+    draft(after, me, source, colour, line)
+    return best_draft(after, worth, seat_after(state, me, 1))
+
+
+@compiled
+def describe_lookahead(
+    state: State, after: State, worth: Worth, action: int, reply: Draft, level: int, out: Features
+) -> None:
+    """The features of a draft that leads to `after`, as far ahead as `level` looks."""
+    me = wide(state["to_move"])
+    if level >= REPLY:
+        _describe_replies(state, after, worth, action, reply, out)
+    if level >= PLAYOUT:
+        _describe_playout(state, after, worth, split_draft(action)[2], reply, out)
+    if level >= ENDGAME and groups_on_table(state) <= _SOLVED_GROUPS:
+        result = solve_round(after, worth, me, seat_after(state, me, 1), wide(-_FAR), wide(_FAR))
+        out["solved"], out["solved_result"] = 1, _as_gain(state, worth, result)
+
+
+@compiled
+def _describe_replies(
+    state: State, after: State, worth: Worth, action: int, reply: Draft, out: Features
+) -> None:
+    me, (source, colour, line) = wide(state["to_move"]), split_draft(action)
+    following, taken = seat_after(state, me, 1), count_of(state["sources"][source], colour)
+    if line != FLOOR:
+        at = worth_at(me, line, colour)
+        had, has = wide(state["line_count"][me, line]), wide(after["line_count"][me, line])
+        out["rough_gain"] = (worth[at + has] - worth[at + had]) / (4 * EIGHTHS)
+    out["denied"] = best_line(state, worth, following, colour, taken)[0] / (4 * EIGHTHS)
+    if after["on_table"]:
+        out["reply_gain"] = reply[0] / (4 * EIGHTHS)
+        out["follow_up_gain"] = best_draft(after, worth, me)[0] / (4 * EIGHTHS)
+
+
+@compiled
+def _describe_playout(
+    state: State, after: State, worth: Worth, line: int, reply: Draft, out: Features
+) -> None:
+    me, end, players = wide(state["to_move"]), local_copy(after), wide(state["players"])
+    play_out_round(end, worth, seat_after(state, me, 1), reply)
+    wall, score = project(end, me)
+    ends, others_gain, best_other = full_rows(wall) > 0, 0, -_FAR
+    for distance in range(1, players):
+        other = seat_after(state, me, distance)
+        other_wall, other_score = project(end, other)
+        others_gain += other_score - project(state, other)[1]
+        ends, best_other = ends or full_rows(other_wall) > 0, max(best_other, other_score)
+    out["end_gain"] = (score - project(state, me)[1]) / 8
+    out["end_others_gain"] = others_gain / (players - 1) / 8
+    out["end_waiting"] = waiting_worth(end, worth, me) / (2 * EIGHTHS)
+    out["end_line_full"] = line != FLOOR and end["line_count"][me, line] > line
+    out["end_marker"] = end["marker"] == me
+    out["end_wall_tiles"] = count_bits(end["full_lines"][me]) / 4
+    out["end_game_ends"] = ends
+    out["end_winning"] = squash((score - best_other) / 4) if ends else 0
+    out["end_result"] = _as_gain(state, worth, round_result(end, worth, me))
+
+
+@compiled
+def _as_gain(state: State, worth: Worth, result: int) -> float:
+    return (result - round_result(state, worth, wide(state["to_move"]))) / (8 * EIGHTHS)
+
+
+@compiled
+def compare_results(moves: NDArray[np.void]) -> None:
+    """Say how far each move's results fall short of the best among one state's moves."""
+    best, best_solved = moves[0]["end_result"], moves[0]["solved_result"]
+    for index in range(len(moves)):
+        best = max(best, moves[index]["end_result"])
+        best_solved = max(best_solved, moves[index]["solved_result"])
+    for index in range(len(moves)):
+        move = moves[index]
+        move["end_regret"] = 2 * squash(2 * (best - move["end_result"]))
+        move["solved_regret"] = 2 * squash(2 * (best_solved - move["solved_result"]))
+
+
+@compiled
+def squash(value: float) -> float:
+    """Like tanh, with arithmetic alone, so that it is the same on every platform."""
+    return value / (1 + abs(value))
