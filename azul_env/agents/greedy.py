@@ -76,7 +76,7 @@ def _shortlist(state: State, legal: Ints, ranks: Ints) -> int:
     """List, in rising order, some drafts among which are all the best."""
     player, lanes = wide(state["to_move"]), local_ints(_LANES)
     rooms, gains, falls = local_ints(_LANES), local_ints(_LANES), local_ints(_LANES)
-    slots_now = _study_lines(state, player, rooms, gains, falls)
+    slots_now = _effects_of_filling(state, player, rooms, gains, falls)
     best, count = _ILLEGAL, 0
     for source in range(num_sources(state)):
         tiles, top = np.uint32(state["sources"][source]), _ILLEGAL
@@ -105,7 +105,7 @@ def _shortlist(state: State, legal: Ints, ranks: Ints) -> int:
 
 
 @inlined
-def _study_lines(state: State, player: int, rooms: Ints, gains: Ints, falls: Ints) -> int:
+def _effects_of_filling(state: State, player: int, rooms: Ints, gains: Ints, falls: Ints) -> int:
     """For each draft: its line's room, and the points and floor slots that filling it would add.
 
     Returns the floor slots in use if no further line is filled.

@@ -14,7 +14,7 @@ from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
 from azul_env.rules.state import States
 from azul_env.search.alpha_beta import think
 from azul_env.search.memory import SEARCH, Search
-from azul_env.search.move_order import twin_of
+from azul_env.search.move_order import first_alike
 from azul_env.search.tuned_evaluation import TUNED, pack_weights
 from azul_env.search.value_network import VALUE_WEIGHTS
 from azul_env.search.values import in_points
@@ -60,7 +60,7 @@ class SearchBot(BatchAgent):
         analysis = {}
         for move in game.legal_moves():
             block, place = divmod(game.to_action(move), DRAFTS_PER_SOURCE)
-            analysis[move] = values[twin_of(states[0], block) * DRAFTS_PER_SOURCE + place]
+            analysis[move] = values[first_alike(states[0], block) * DRAFTS_PER_SOURCE + place]
         return analysis
 
     def search(self, states: States, *, every_move: bool = False) -> Search:

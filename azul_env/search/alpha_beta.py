@@ -93,15 +93,15 @@ def _value_after(
     state = local_copy(before)
     search["nodes"] += 1
     if play_until_deal(state, played) or is_over(state):
-        return _judge(search, network, state)
+        return _leaf_value(search, network, state)
     if depth == 0:
         search["horizons"] += 1
-        return _judge(search, network, state)
+        return _leaf_value(search, network, state)
 
     key = position_key(state)
     entry, first = entry_for(search, key), wide(NO_MOVE)
     if entry["key"] == key + search["salt"]:
-        if _settles(entry, depth, low, high):
+        if _answers(entry, depth, low, high):
             search["horizons"] += entry["depth"] != SOLVED
             return wide(entry["value"])
         first = wide(entry["move"])
@@ -129,7 +129,7 @@ def _value_after(
 
 
 @inlined
-def _settles(entry: np.void, depth: int, low: int, high: int) -> bool:
+def _answers(entry: np.void, depth: int, low: int, high: int) -> bool:
     """Whether a stored result answers this question."""
     if entry["depth"] < depth:
         return False
@@ -139,10 +139,10 @@ def _settles(entry: np.void, depth: int, low: int, high: int) -> bool:
 
 
 @inlined
-def _judge(search: Search, network: ValueWeights, state: State) -> int:
+def _leaf_value(search: Search, network: ValueWeights, state: State) -> int:
     if search["learned"]:
-        return predict(state, search["me"], network)
-    return evaluate(state, search["me"], search["weights"])
+        return predict(state, wide(search["me"]), network)
+    return evaluate(state, wide(search["me"]), search["weights"])
 
 
 @inlined

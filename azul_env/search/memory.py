@@ -68,14 +68,14 @@ def entry_for(search: Search, key: Stream) -> np.void:
 @compiled
 def position_key(state: State) -> Stream:
     """Tells apart the positions of one round. The lid follows from the rest."""
-    key = np.uint64(state["to_move"] * 8 + state["marker"] + 1)
+    key = np.uint64(wide(state["to_move"]) * 8 + wide(state["marker"]) + 1)
     for source in range(num_sources(state)):
         key = _mix(key, state["sources"][source])
     for player in range(wide(state["players"])):
-        board = wide(state["score"][player]) * 8 + state["floor_slots"][player]
+        board = wide(state["score"][player]) * 8 + wide(state["floor_slots"][player])
         for line in range(LINES):
-            board = board * 64 + state["line_colour"][player, line] * 8
-            board += state["line_count"][player, line]
+            board = board * 64 + wide(state["line_colour"][player, line]) * 8
+            board += wide(state["line_count"][player, line])
         key = _mix(key, board)
         if state["grey"]:  # only there can a wall change before the round is over
             for colour in range(COLOURS):

@@ -15,18 +15,13 @@ _FIRST = 1 << 21
 _MOST_HISTORY = 1 << 20
 
 
-@inlined
-def action_of(candidate: int) -> int:
-    return wide(candidate) & _ACTIONS - 1
-
-
 @compiled
 def list_candidates(search: Search, state: State, first: int, candidates: Ints) -> int:
     """The legal actions, less those from a factory that is the same as an earlier one."""
     player, count = wide(state["to_move"]), 0
     for block in range(num_sources(state) + 1):
         legal = legal_block(state, block)
-        if legal and twin_of(state, block) != block:
+        if legal and first_alike(state, block) != block:
             continue
         while legal:
             place = lowest_bit(legal)
@@ -34,7 +29,7 @@ def list_candidates(search: Search, state: State, first: int, candidates: Ints) 
             action, priority = block * DRAFTS_PER_SOURCE + place, 0
             if state["on_table"]:
                 taken = count_of(state["sources"][block], place // DESTINATIONS)
-                priority = _promise(taken, room_on_line(state, player, place % DESTINATIONS))
+                priority = _base_priority(taken, room_on_line(state, player, place % DESTINATIONS))
                 priority += search["history"][player, min(taken, GROUP_SIZES - 1), place]
             candidates[count] = (_FIRST if action == first else priority) * _ACTIONS + action
             count += 1
@@ -42,8 +37,8 @@ def list_candidates(search: Search, state: State, first: int, candidates: Ints) 
 
 
 @inlined
-def twin_of(state: State, block: int) -> int:
-    """The first factory that holds the same tiles. Any other block of actions is its own twin."""
+def first_alike(state: State, block: int) -> int:
+    """The first factory that holds the same tiles. Any other block of actions gives itself."""
     if block < num_sources(state):
         for factory in range(1, block):
             if state["sources"][factory] == state["sources"][block]:
@@ -52,7 +47,7 @@ def twin_of(state: State, block: int) -> int:
 
 
 @inlined
-def _promise(taken: int, room: int) -> int:
+def _base_priority(taken: int, room: int) -> int:
     """Tiles on a line are good, a full line is better, and tiles on the floor are bad."""
     fitting = min(taken, room)
     return 64 + 2 * fitting + (4 if 0 < room <= taken else 0) - 3 * (taken - fitting)
@@ -65,7 +60,7 @@ def take_next(candidates: Ints, index: int, count: int) -> int:
     for later in range(index + 1, count):
         best, candidates[later] = max(best, candidates[later]), min(best, candidates[later])
     candidates[index] = best
-    return action_of(best)
+    return wide(best) & _ACTIONS - 1
 
 
 @compiled

@@ -8,7 +8,7 @@ from azul_env.rules.ending import standing
 from azul_env.rules.state import State
 
 POINT = 100
-WIN = 10 * POINT  # what a win adds to the final margin
+_WIN_BONUS = 10 * POINT  # what a win adds to the final margin
 _CERTAIN = 1 << 24
 
 
@@ -20,7 +20,7 @@ def final_lead(state: State, me: int) -> int:
         if player != me and standing(state, player) > standing(state, rival):
             rival = player
     margin = wide(state["score"][me]) - wide(state["score"][rival])
-    return POINT * margin + WIN * np.sign(standing(state, me) - standing(state, rival))
+    return POINT * margin + _WIN_BONUS * np.sign(standing(state, me) - standing(state, rival))
 
 
 @inlined

@@ -1,0 +1,66 @@
+"""Drive every kernel of the envs, encodings, bots and search, and save all that they give.
+
+Run as `python -m tests.compiled.exercise OUT.npz`, under any of numba's switches.
+"""
+
+import sys
+import warnings
+
+import gymnasium
+import numpy as np
+
+import azul_env
+from azul_env import Game, load_agent
+from azul_env.arena.matches import play_match
+from azul_env.encoding.move_features.decoding import decode
+from azul_env.encoding.move_features.feature_table import ENDGAME
+from azul_env.encoding.move_features.features import describe_moves
+from azul_env.encoding.observation import encode
+from azul_env.rules.game import states_of
+from azul_env.rules.setting import MOST_POINTS, MOST_ROUNDS, SETTINGS
+from tests.pickled import play_on
+from tests.playing import positions
+
+BOTS = ["random", "greedy", "heuristic", "search:nodes=60", "ppo:temperature=1"]
+HASHING = r".*\.(chance|memory|alpha_beta)$"  # their 64-bit sums are meant to wrap round
+
+
+def sample(setting):
+    """Positions from all of a game, and its last ones again with the largest numbers allowed."""
+    games = list(positions(setting, seed=3))[:-1]
+    largest = [game.to_dict() | {"round": MOST_ROUNDS} for game in games[-7::3]]
+    for position in largest:
+        position["players"][position["to_move"]]["score"] = MOST_POINTS
+    late = [Game.from_dict(position, seed=0, max_rounds=MOST_ROUNDS) for position in largest]
+    return games[:: 4 * setting.num_players + 1] + games[-3:] + late
+
+
+def exercise(setting):
+    games = sample(setting)
+    observations, masks = encode(np.concatenate(list(map(states_of, games))), setting)
+    yield "observations", observations
+    yield "features", describe_moves(decode(observations, setting), masks, ENDGAME).features
+    for spec in BOTS + ["expert:nodes=60"] * (setting == SETTINGS[0]):
+        agent = load_agent(spec, seed=0)
+        some = games[-2:] if spec.startswith("ppo") else games
+        yield f"{spec} moves", [game.to_action(agent.act(game)) for game in some]
+        yield f"{spec} values", [value for game in some for value in agent.analyse(game).values()]
+
+    options = setting._asdict() | {"reward": "margin"}
+    envs = {
+        "aec": azul_env.env(**options),
+        "single": gymnasium.make("Azul-v0", opponent="random", **options),
+        "vector": gymnasium.make_vec("Azul-v0", 2, autoreset_mode="same_step", **options),
+    }
+    for name, env in envs.items():
+        env.reset(seed=0, options={"position": games[-7].to_dict()})
+        yield name, list(bytes.fromhex(play_on(env, steps=40)))
+    tally, _ = play_match("greedy", "random", setting, games=1, seed=0, domain="test")
+    yield "match", tally.points
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("error", category=RuntimeWarning)
+    warnings.filterwarnings("ignore", "overflow", module=HASHING)
+    results = {f"{each}: {name}": got for each in SETTINGS for name, got in exercise(each)}
+    np.savez(sys.argv[1], **results)
