@@ -7,7 +7,7 @@ from time import perf_counter
 from azul_env import Game, playouts
 from azul_env.bench import workloads
 from azul_env.bench.suite import GAMES, LABELS, move_workloads
-from azul_env.bench.timing import Workload, median_rates
+from azul_env.bench.workloads import Workload, median_rates
 from azul_env.envs.threads import Threads
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check

@@ -21,9 +21,8 @@ class Node:
 
 
 class MCTS:
-    def __init__(self, simulations: int = 400, exploration: float = 3.0, seed: int = 0) -> None:
+    def __init__(self, simulations: int = 400, exploration: float = 3.0) -> None:
         self.simulations, self.exploration = simulations, exploration
-        self.rng = random.Random(seed)
 
     def act(self, game: Game) -> Move:
         root = Node(game, in_this_round=True)
@@ -41,8 +40,8 @@ class MCTS:
         while node.children and not node.untried:
             path.append(node := self.most_promising(node))
         if node.untried:
-            move = node.untried.pop(self.rng.randrange(len(node.untried)))
-            after = node.game.copy(seed=self.rng.getrandbits(63))
+            move = node.untried.pop(random.randrange(len(node.untried)))
+            after = node.game.copy(seed=random.getrandbits(63))
             after.play(move)
             node.children[move] = Node(after, after.round == root.game.round)
             path.append(node.children[move])
@@ -59,13 +58,14 @@ class MCTS:
 
     def estimate(self, game: Game) -> list[float]:
         """Each seat's mean points above the table's mean, in random play from here."""
-        scores = playouts(game, 8, seed=self.rng.getrandbits(63)).mean(axis=0)
+        scores = playouts(game, 8, seed=random.getrandbits(63)).mean(axis=0)
         return (scores - scores.mean()).tolist()
 
 
 agent = MCTS()
 
 if __name__ == "__main__":
+    random.seed(0)  # `azul eval` does this for each deal
     game, players = Game(seed=0), [agent, load_agent("random", seed=0)]
     while not game.is_over:
         game.play(players[game.current_player].act(game))

@@ -13,19 +13,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.protocol import AgentError, BatchAgent, Rows
-from azul_env.arena.accounts import ALL_LEGAL, SHARE, advance
+from azul_env.agents.protocol import Actions, AgentError, BatchAgent, Rows
 from azul_env.arena.entrants import Entrant, isolating_user_code
-from azul_env.arena.tally import SOLE_WIN, Tally
+from azul_env.arena.tally import SOLE_WIN, SOURCES_OF_POINTS, Tally
+from azul_env.compiled.jit import compiled, kernel
+from azul_env.compiled.machine import count_bits, local_copy, wide
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Replay
 from azul_env.rules.chance import derive_seed
+from azul_env.rules.ending import winners
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.setting import MAX_PLAYERS, Setting
-from azul_env.rules.state import PLAYING, STATE
+from azul_env.rules.state import PLAYING, STATE, State, States, is_over
+from azul_env.rules.turn import is_legal, play
+from azul_env.rules.wall import bonuses, cell, full_colours, next_new_tile
 
 Log = NDArray[np.int16]  # (games, steps): each game's actions, padded with _NO_ACTION
-_NO_ACTION = -1
+_NO_ACTION = _ALL_LEGAL = -1
+_SHARE = len(SOURCES_OF_POINTS)  # an account holds the points from each source, and then this
+_WALL, _FLOOR, _ROWS, _COLUMNS, _COLOURS = range(_SHARE)
 _warm: "weakref.WeakSet[Entrant]" = weakref.WeakSet()  # those that have moved in this process
 
 
@@ -92,7 +98,7 @@ class _Games:
             for deal in chunk.deals
             for game in range(players)
         ]
-        self._accounts = np.zeros((len(self.states), players, SHARE + 1), np.int64)
+        self._accounts = np.zeros((len(self.states), players, _SHARE + 1), np.int64)
         self._steps: list[NDArray[np.int64]] = []
         self._moves, self._seconds = np.zeros(2, np.int64), np.zeros(2)
 
@@ -118,7 +124,7 @@ class _Games:
         agent.choose(self.states, rows, self._streams, actions)
         self._seconds[side] += time.perf_counter() - start
         self._moves[side] += len(rows)
-        if (row := advance(self.states, rows, actions, self._accounts)) != ALL_LEGAL:
+        if (row := _advance(self.states, rows, actions, self._accounts)) != _ALL_LEGAL:
             action, actions[row] = actions[row], _NO_ACTION
             raise AgentError(f"{agent.name} chose the illegal action {action}.", row)
 
@@ -128,14 +134,14 @@ class _Games:
     def tally(self) -> Tally:
         ours = self._accounts[np.arange(len(self.states)), self._seats]
         totals = np.array([ours.sum(axis=0), self._accounts.sum(axis=(0, 1)) - ours.sum(axis=0)])
-        shares = ours[:, SHARE].reshape(-1, self._accounts.shape[1])  # (deals, seats)
+        shares = ours[:, _SHARE].reshape(-1, self._accounts.shape[1])  # (deals, seats)
         return Tally(
             deals=len(shares),
             wins=int((shares == SOLE_WIN).sum()),
             draws=int(((shares > 0) & (shares < SOLE_WIN)).sum()),
             shares=shares.sum(axis=0),
             squares=int((shares.sum(axis=1) ** 2).sum()),
-            points=totals[:, :SHARE],
+            points=totals[:, :_SHARE],
             moves=self._moves,
             seconds=self._seconds,
         )
@@ -147,3 +153,35 @@ def _origin(error: AgentError) -> str:
     ours = Path(__file__).parents[1]
     theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
     return f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
+
+
+@kernel
+def _advance(states: States, rows: Rows, actions: Actions, accounts: NDArray[np.int64]) -> int:
+    """Play in each of `rows`. Returns _ALL_LEGAL, or stops at a row whose action is not.
+
+    `accounts[row, seat]` is complete once that game is over.
+    """
+    for row in rows:
+        state = states[row]
+        if not is_legal(state, actions[row]):
+            return row
+        before = local_copy(state)
+        play(state, actions[row])
+        for seat in range(wide(state["players"])):
+            wall, new_wall = wide(before["wall"][seat]), wide(state["wall"][seat])
+            while wall != new_wall:
+                wall_row, column, points = next_new_tile(wall, new_wall)
+                accounts[row, seat, _WALL] += points
+                wall |= cell(wall_row, column)
+            if is_over(state):
+                _close_account(state, seat, accounts[row, seat])
+    return _ALL_LEGAL
+
+
+@compiled
+def _close_account(state: State, seat: int, account: NDArray[np.int64]) -> None:
+    wall, winning = wide(state["wall"][seat]), winners(state)
+    account[_ROWS], account[_COLUMNS], account[_COLOURS] = bonuses(wall, full_colours(state, seat))
+    gained = account[_WALL] + account[_ROWS] + account[_COLUMNS] + account[_COLOURS]
+    account[_FLOOR] = state["score"][seat] - gained  # what it really cost, as a score stops at 0
+    account[_SHARE] = SOLE_WIN // count_bits(winning) if winning >> seat & 1 else 0

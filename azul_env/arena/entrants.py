@@ -7,6 +7,7 @@ import random
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,8 +35,8 @@ class Entrant:
     def send_to(self, workers: Workers) -> Callable[[], "Entrant"]:
         """Workers import a user's agent anew. They get any other as it is, with its weights."""
         if self.imported_from is not None and not workers.in_process:
-            order: Any = _Import(self.imported_from, with_sources=not workers.shares_disk)
-            return workers.share(order)
+            importer: Any = _Import(self.imported_from, with_sources=not workers.shares_disk)
+            return workers.share(importer)
         try:
             return workers.share(self)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
@@ -54,12 +55,10 @@ def enter(agent: Any, *, allow_code: bool = False) -> Entrant:
     return Entrant(loaded, os.fspath(agent), imported_from)
 
 
-@contextlib.contextmanager
-def isolating_user_code(entrants: Iterable[Entrant], seed: int) -> Iterator[None]:
+def isolating_user_code(entrants: Iterable[Entrant], seed: int) -> AbstractContextManager[None]:
     """While a user's agent plays, seed the global generators and keep its prints off stdout."""
     is_needed = any(entrant.is_users for entrant in entrants)
-    with seeded_globals(seed) if is_needed else contextlib.nullcontext():
-        yield
+    return seeded_globals(seed) if is_needed else contextlib.nullcontext()
 
 
 @contextlib.contextmanager

@@ -20,6 +20,7 @@ def evaluation_matches(
     agent: Entrant, opponents: Sequence[Entrant], setting: Setting, games: int | None, seed: int
 ) -> list[Match]:
     """With no opponents, it plays each built-in agent that can play this setting."""
+    opponents = opponents or [each for each in map(enter, BUILT_IN) if _plays(each, setting)]
     return [
         Match.checked(
             agent,
@@ -28,7 +29,7 @@ def evaluation_matches(
             _usual_games(agent, opponent) if games is None else games,
             derive_seed(seed, "eval"),
         )
-        for opponent in opponents or _ladder(setting)
+        for opponent in opponents
     ]
 
 
@@ -97,10 +98,6 @@ def _result(match: Match, tally: Tally) -> dict[str, Any]:
 def _usual_games(*entrants: Entrant) -> int:
     searching = any(entrant.agent.slow and not entrant.is_users for entrant in entrants)
     return _GAMES_WITH_SEARCH if searching else _GAMES
-
-
-def _ladder(setting: Setting) -> list[Entrant]:
-    return [rung for rung in map(enter, BUILT_IN) if _plays(rung, setting)]
 
 
 def _plays(entrant: Entrant, setting: Setting) -> bool:

@@ -15,7 +15,7 @@ from azul_env.arena.statistics import ELO_PER_LOG_ODDS, Sample, Z, dispersion
 Doubles = NDArray[np.float64]
 
 ANCHOR_RATING = 1000.0
-_TRACE = 1e-7  # of a win, given to all against all, so that the fit stays finite after a sweep
+_TINY = 1e-7  # of a win, given to all against all, so that the fit stays finite after a sweep
 
 
 class Rating(NamedTuple):
@@ -35,8 +35,8 @@ def rate(samples: Mapping[tuple[int, int], Sample], agents: int, anchor: int) ->
     for (first, second), sample in samples.items():
         won[first, second] += sample.size * sample.mean
         won[second, first] += sample.size * (1 - sample.mean)
-    has_floor, has_ceiling = _chained_to(anchor, won > 0), _chained_to(anchor, won.T > 0)
-    won += _TRACE
+    has_floor, has_ceiling = _leading_to(anchor, won > 0), _leading_to(anchor, won.T > 0)
+    won += _TINY
     best = _fit(won, np.zeros(agents), [anchor])
     limit = _loss(won, best) + dispersion(*samples.values()) * Z**2 / 2
 
@@ -57,7 +57,7 @@ def _to_elo(strength: float) -> float:
     return ANCHOR_RATING + ELO_PER_LOG_ODDS * float(strength)
 
 
-def _chained_to(anchor: int, edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _leading_to(anchor: int, edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The agents from which edges lead to the anchor."""
     reached = np.arange(len(edges)) == anchor
     for _ in edges:
@@ -65,27 +65,27 @@ def _chained_to(anchor: int, edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return reached
 
 
-def _surprise(strengths: Doubles) -> Doubles:
+def _log_losses(strengths: Doubles) -> Doubles:
     """Minus the log of the chance that the row's agent beats the column's."""
     return np.logaddexp(0, strengths - strengths[:, None])
 
 
 def _loss(won: Doubles, strengths: Doubles) -> float:
-    return float(np.vdot(won, _surprise(strengths)))
+    return float(np.vdot(won, _log_losses(strengths)))
 
 
 def _fit(won: Doubles, start: Doubles, fixed: list[int]) -> Doubles:
     """The strengths of least loss, by Newton's method. Those in `fixed` keep their start."""
     strengths, played = start.copy(), won + won.T
     while True:
-        expected = np.exp(-_surprise(strengths))
+        expected = np.exp(-_log_losses(strengths))
         surplus = (won * expected.T - won.T * expected).sum(axis=1)
         weights = played * expected * expected.T
-        curvature = np.diag(weights.sum(axis=1) + _TRACE) - weights
+        curvature = np.diag(weights.sum(axis=1) + _TINY) - weights
         surplus[fixed] = curvature[fixed] = curvature[:, fixed] = 0
         curvature[fixed, fixed] = 1
         step = np.linalg.solve(curvature, surplus)
-        if step @ surplus < _TRACE:
+        if step @ surplus < _TINY:
             return strengths + step
         # The curvature changes by at most a factor of e for each unit that a gap moves,
         # so a step that is cut to this length always lowers the loss.

@@ -74,7 +74,7 @@ def tournament_report(field: Sequence[Entrant], series: Series, seed: int) -> di
         }
         for index, (entrant, rating) in enumerate(zip(field, ratings, strict=True))
     ]
-    order = sorted(range(len(field)), key=lambda index: _merit(standings[index]), reverse=True)
+    order = sorted(range(len(field)), key=lambda index: _sort_key(standings[index]), reverse=True)
     return {
         "wall": setting.wall,
         "seed": seed,
@@ -105,7 +105,7 @@ def _overall(tallies: dict[tuple[int, int], Tally], agent: int) -> dict[str, Any
     return {"games": games, "score": won / games if games else None}
 
 
-def _merit(standing: dict[str, Any]) -> tuple[float, float]:
+def _sort_key(standing: dict[str, Any]) -> tuple[float, float]:
     """An unbounded rating is above or below all others; the score orders those among themselves."""
     unbounded = -math.inf if standing["rating_ci"][0] is None else math.inf
     return unbounded if standing["rating"] is None else standing["rating"], standing["score"] or 0
@@ -113,7 +113,7 @@ def _merit(standing: dict[str, Any]) -> tuple[float, float]:
 
 def report_as_csv(report: dict[str, Any]) -> str:
     """A row for each agent: its rating, and its score against each of the others."""
-    names = [_inert(standing["agent"]) for standing in report["ratings"]]
+    names = [_spreadsheet_safe(standing["agent"]) for standing in report["ratings"]]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(
@@ -126,7 +126,7 @@ def report_as_csv(report: dict[str, Any]) -> str:
     return text.getvalue()
 
 
-def _inert(name: str) -> str:
+def _spreadsheet_safe(name: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
     text = printable(name)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -5,10 +5,11 @@ from importlib import metadata
 from typing import Any
 
 from azul_env.bench import workloads
-from azul_env.bench.timing import Workload, median_rates
+from azul_env.bench.workloads import Workload, median_rates
 from azul_env.rules.setting import Setting
 
 GAMES = 1024
+_LIBRARIES = ("numba", "numpy", "gymnasium", "pettingzoo")
 LABELS = {
     "baseline": "PettingZoo's Connect Four",
     "playouts": "random playouts",
@@ -34,6 +35,7 @@ def measure(setting: Setting) -> dict[str, Any]:
     yardstick = workloads.baseline_moves()
     rates = median_rates(({"baseline": yardstick} if yardstick else {}) | moves | calls)
     baseline = rates.get("baseline")
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
     return {
         "players": setting.num_players,
         "wall": setting.wall,
@@ -47,7 +49,7 @@ def measure(setting: Setting) -> dict[str, Any]:
             for name in moves
         ],
         "calls": [{"name": name, "microseconds": 1e6 / rates[name]} for name in calls],
-        "versions": _versions(),
+        "versions": {"python": platform.python_version(), **libraries},
     }
 
 
@@ -68,10 +70,3 @@ def as_text(report: dict[str, Any]) -> str:
 def rounded(number: float) -> str:
     """To three significant digits, with no exponent."""
     return f"{float(f'{number:.3g}'):,.12g}"
-
-
-def _versions() -> dict[str, str]:
-    libraries = ("numba", "numpy", "gymnasium", "pettingzoo")
-    return {"python": platform.python_version()} | {
-        name: metadata.version(name) for name in libraries
-    }

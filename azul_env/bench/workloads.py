@@ -1,25 +1,48 @@
-"""What is timed. All play is uniformly random among the legal moves."""
+"""What is timed, and how. All play is uniformly random among the legal moves."""
 
 import itertools
 import random
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium
 import numpy as np
 import pettingzoo
 from pettingzoo.env_registry.exceptions import FailedToImport
 
-from azul_env.bench.timing import Workload
 from azul_env.envs.registration import ENV_ID
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.move import Move
 from azul_env.rules.playout import play_out, playouts
 from azul_env.rules.setting import Setting
 
+Key = TypeVar("Key")
+Workload = Iterator[tuple[int, float]]  # endless; each item is some work done, and its seconds
+
+ROUNDS = 7
+SECONDS = 0.15  # for each workload in each round
 BASELINE = "classic/connect_four-v3"
 _SETTLING_STEPS = 200  # after which a vector env's games are spread over all their stages
+
+
+def median_rates(workloads: Mapping[Key, Workload]) -> dict[Key, float]:
+    """Work a second. The workloads take turns, so that a busy moment slows them all alike."""
+    for workload in workloads.values():  # a first turn compiles and warms them
+        next(workload)
+        _rate(workload)
+    rounds = [{key: _rate(workload) for key, workload in workloads.items()} for _ in range(ROUNDS)]
+    return {key: statistics.median(rates[key] for rates in rounds) for key in workloads}
+
+
+def _rate(workload: Workload) -> float:
+    deadline = perf_counter() + SECONDS
+    work, seconds = next(workload)
+    while perf_counter() < deadline:
+        more_work, more_seconds = next(workload)
+        work, seconds = work + more_work, seconds + more_seconds
+    return work / seconds
 
 
 def baseline_moves() -> Workload | None:

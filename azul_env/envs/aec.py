@@ -14,14 +14,13 @@ from pettingzoo import AECEnv
 
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, wide
-from azul_env.encoding.observation import Mask, observe, write_mask, write_observation
+from azul_env.encoding.observation import Mask, write_mask, write_observation
 from azul_env.encoding.sections import observation_size
 from azul_env.envs.batch import Episodes, has_ended
-from azul_env.envs.episode import Episode
+from azul_env.envs.episode import Episode, OneGameEnv
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.referee import Referee
 from azul_env.envs.rewards import Reward, pay
-from azul_env.rules.game import Game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import NOBODY, States
 from azul_env.rules.turn import is_legal, play
@@ -31,7 +30,7 @@ _ENDED, _ILLEGAL = -1, -2  # what `_step` returns if not the next mover
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
-class AzulAECEnv(AECEnv):
+class AzulAECEnv(OneGameEnv, AECEnv):
     """Azul for agents `player_0`, `player_1` and so on, who move one at a time."""
 
     def __init__(
@@ -65,10 +64,6 @@ class AzulAECEnv(AECEnv):
         self._sizes = observation_size(options.setting), actions
         self._reward, self._forfeits = tuple(options.reward), not options.raises
         self._rewards, self._scores = np.zeros(len(seats)), np.zeros(len(seats), np.int64)
-
-    @property
-    def game(self) -> Game:
-        return self.episode.game
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -147,14 +142,6 @@ class AzulAECEnv(AECEnv):
             self.truncations[agent],
             self.infos[agent],
         )
-
-    def state(self) -> Floats:
-        return observe(self.game, 0)
-
-    def render(self) -> Any:
-        from azul_env.envs.rendering import render_episode
-
-        return render_episode(self.episode, self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -7,6 +7,8 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from azul_env.agents.protocol import Actions, Rows
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.observation import observe
 from azul_env.envs.batch import EVERY_SEAT, Batch, has_ended
 from azul_env.envs.options import Options
 from azul_env.rules.chance import checked_seed
@@ -71,3 +73,22 @@ class Episode(Batch):
         if played:
             self.actions.append(action)
         return played
+
+
+class OneGameEnv:
+    """What the AEC env and the Gymnasium view have in common."""
+
+    episode: Episode
+    render_mode: str | None
+
+    @property
+    def game(self) -> Game:
+        return self.episode.game
+
+    def state(self) -> Floats:
+        return observe(self.game, 0)
+
+    def render(self) -> Any:
+        from azul_env.envs.rendering import render_episode
+
+        return render_episode(self.episode, self.render_mode)

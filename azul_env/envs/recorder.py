@@ -42,7 +42,9 @@ class RecordReplays:
         self._players = None if players is None else checked_names(players, seats)
         self._log = ReplayLog(path)
         self._played = self._saved = False
-        self._wrap(env, path=self._log.path, players=self._players)
+        if isinstance(self, RecordConstructorArgs):  # so that `env.spec` can rebuild it
+            RecordConstructorArgs.__init__(self, path=self._log.path, players=self._players)
+        super().__init__(env)  # type: ignore[call-arg]  # the library's own wrapper
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         self._save()
@@ -64,10 +66,6 @@ class RecordReplays:
         finally:
             self.env.close()
 
-    def _wrap(self, env: Any, **arguments: Any) -> None:
-        """Set up the library's own wrapper."""
-        raise NotImplementedError
-
     def _save(self) -> None:
         if self._played and not self._saved:
             episode = self.env.unwrapped.episode
@@ -80,14 +78,9 @@ class RecordReplays:
 
 
 class _RecordAEC(RecordReplays, BaseWrapper):
-    def _wrap(self, env: Any, **arguments: Any) -> None:
-        BaseWrapper.__init__(self, env)
+    pass
 
 
 class _RecordGymnasium(RecordReplays, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    def _wrap(self, env: Any, **arguments: Any) -> None:
-        RecordConstructorArgs.__init__(self, **arguments)  # so that `env.spec` can rebuild it
-        gymnasium.Wrapper.__init__(self, env)
-
     def action_masks(self) -> Any:
         return self.env.get_wrapper_attr("action_masks")()

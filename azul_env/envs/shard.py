@@ -17,6 +17,7 @@ from azul_env.rules.setting import Setting
 from azul_env.rules.state import NOBODY, States
 
 Longs = NDArray[np.int64]
+_INFO_KEYS = ("action_mask", "player", "rewards", "scores", "forfeit")
 
 
 class Report(NamedTuple):
@@ -50,13 +51,7 @@ class Report(NamedTuple):
         return Report._make(array[rows] for array in self)
 
     def infos(self) -> dict[str, NDArray[Any]]:
-        return {
-            "action_mask": self.action_mask,
-            "player": self.player,
-            "rewards": self.rewards,
-            "scores": self.scores,
-            "forfeit": self.forfeit,
-        }
+        return {key: getattr(self, key) for key in _INFO_KEYS}
 
 
 class Shard:

@@ -8,17 +8,16 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.observation import Mask, observe
-from azul_env.envs.episode import Episode
+from azul_env.encoding.observation import Mask
+from azul_env.envs.episode import Episode, OneGameEnv
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.referee import Referee
-from azul_env.rules.game import Game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import NOBODY
 from azul_env.support.errors import whole_number
 
 
-class AzulEnv(gymnasium.Env[Floats, Any]):
+class AzulEnv(OneGameEnv, gymnasium.Env[Floats, Any]):
     """Azul against `opponent`. With `opponent=None` the caller plays every seat."""
 
     metadata = METADATA.copy()  # Gymnasium's own vector envs write to it
@@ -42,10 +41,6 @@ class AzulEnv(gymnasium.Env[Floats, Any]):
         self.episode, self._referee = Episode(options.against(opponent, seat)), Referee(options)
         self._mask: Mask = np.zeros(options.setting.num_actions, np.int8)
         self._is_playing = False  # stays False if an opponent raises in the middle of a step
-
-    @property
-    def game(self) -> Game:
-        return self.episode.game
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -74,14 +69,6 @@ class AzulEnv(gymnasium.Env[Floats, Any]):
     def action_masks(self) -> Mask:
         """1 for each legal action, under the name that sb3-contrib looks for."""
         return self._mask.copy()
-
-    def state(self) -> Floats:
-        return observe(self.game, 0)
-
-    def render(self) -> Any:
-        from azul_env.envs.rendering import render_episode
-
-        return render_episode(self.episode, self.render_mode)
 
     def _report(self, rewards: NDArray[np.float64], forfeit: int) -> tuple[Floats, dict[str, Any]]:
         observations, masks = self.episode.observe()

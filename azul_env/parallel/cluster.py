@@ -69,14 +69,14 @@ class Cluster(Workers):
 def _join(address: str) -> None:
     try:
         if address != "auto":
-            _knock(address)
+            _check_listening(address)
         ray.init(address, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         reason = _last_line(error)
         raise AzulError(f"Cannot join a Ray cluster at {quote(address)}: {reason}") from None
 
 
-def _knock(address: str) -> None:
+def _check_listening(address: str) -> None:
     """Fail at once if nothing listens there. Ray would go on trying for minutes."""
     parts = urllib.parse.urlsplit(f"//{address}")
     if not parts.hostname or not parts.port:

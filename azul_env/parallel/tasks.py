@@ -47,7 +47,7 @@ def attempt(request: bytes) -> bytes:
         function, task = pickle.loads(request)
         return pickle.dumps((function(task), None))
     except Exception as error:
-        return pickle.dumps((None, _portable(error)))
+        return pickle.dumps((None, _picklable(error)))
 
 
 def result_of(reply: bytes) -> Any:
@@ -58,7 +58,7 @@ def result_of(reply: bytes) -> Any:
     return result
 
 
-def _portable(error: Exception) -> Exception:
+def _picklable(error: Exception) -> Exception:
     """The error with its traceback as a note, or a stand-in if it does not survive pickling."""
     try:
         copy = pickle.loads(pickle.dumps(error))

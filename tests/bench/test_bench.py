@@ -8,7 +8,7 @@ import pytest
 from pettingzoo.env_registry.exceptions import FailedToImport
 
 import benchmarks.__main__ as benchmarks
-from azul_env.bench import suite, timing, workloads
+from azul_env.bench import suite, workloads
 from azul_env.cli.main import main
 from azul_env.rules.setting import Setting
 from benchmarks import memory, speed
@@ -17,8 +17,8 @@ from benchmarks.check import Check
 
 @pytest.fixture(autouse=True)
 def briefly(monkeypatch):
-    monkeypatch.setattr(timing, "ROUNDS", 1)
-    monkeypatch.setattr(timing, "SECONDS", 0)
+    monkeypatch.setattr(workloads, "ROUNDS", 1)
+    monkeypatch.setattr(workloads, "SECONDS", 0)
     monkeypatch.setattr(workloads, "_SETTLING_STEPS", 0)
 
 
@@ -62,9 +62,9 @@ def test_the_vector_workload_plays_legal_moves_and_does_not_count_restarts(caplo
 
 
 def test_the_rate_is_the_median_of_the_rounds(monkeypatch):
-    monkeypatch.setattr(timing, "ROUNDS", 3)
+    monkeypatch.setattr(workloads, "ROUNDS", 3)
     turns = iter([(1, 99.0), (1, 99.0), (10, 1.0), (10, 5.0), (10, 2.0)])
-    assert timing.median_rates({"work": turns}) == {"work": 5.0}
+    assert workloads.median_rates({"work": turns}) == {"work": 5.0}
 
 
 def test_a_missed_target_fails_the_benchmarks(capsys, monkeypatch):
@@ -79,7 +79,8 @@ def test_a_missed_target_fails_the_benchmarks(capsys, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_a_games_state_stays_within_256_bytes(monkeypatch):
-    monkeypatch.setattr(memory, "MILLIONS_OF_STEPS", 1)
-    state, _ = memory.memory()
+def test_a_game_is_small_and_memory_does_not_grow_over_a_million_steps(monkeypatch):
+    monkeypatch.setattr(memory, "MILLIONS_OF_STEPS", 2)  # the first is the level to compare with
+    state, growth = memory.memory()
     assert state.is_met
+    assert growth.is_met, growth
