@@ -6,34 +6,21 @@ The names in `__all__` are the public interface. The subpackages are private.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from azul_env.envs.registration import env, register_envs
+from azul_env.envs.registration import env as env
+from azul_env.envs.registration import register_envs
 
 if TYPE_CHECKING:
-    from azul_env.agents.protocol import Agent
-    from azul_env.agents.specs import load_agent
-    from azul_env.encoding.observation import action_mask, observe
-    from azul_env.encoding.sections import observation_sections
-    from azul_env.envs.recorder import RecordReplays
-    from azul_env.replay.reading import read_replays
-    from azul_env.rules.game import Game
-    from azul_env.rules.move import Move
-    from azul_env.rules.playout import playouts
-    from azul_env.support.errors import IllegalMoveError
-
-__all__ = [
-    "Agent",
-    "Game",
-    "IllegalMoveError",
-    "Move",
-    "RecordReplays",
-    "action_mask",
-    "env",
-    "load_agent",
-    "observation_sections",
-    "observe",
-    "playouts",
-    "read_replays",
-]
+    from azul_env.agents.protocol import Agent as Agent
+    from azul_env.agents.specs import load_agent as load_agent
+    from azul_env.encoding.observation import action_mask as action_mask
+    from azul_env.encoding.observation import observation_sections as observation_sections
+    from azul_env.encoding.observation import observe as observe
+    from azul_env.envs.recorder import RecordReplays as RecordReplays
+    from azul_env.replay.reading import read_replays as read_replays
+    from azul_env.rules.game import Game as Game
+    from azul_env.rules.move import Move as Move
+    from azul_env.rules.playout import playouts as playouts
+    from azul_env.support.errors import IllegalMoveError as IllegalMoveError
 
 # Each name is imported on first use, so that `azul --help` does not wait for numba.
 _HOMES = {
@@ -44,11 +31,12 @@ _HOMES = {
     "RecordReplays": "envs.recorder",
     "action_mask": "encoding.observation",
     "load_agent": "agents.specs",
-    "observation_sections": "encoding.sections",
+    "observation_sections": "encoding.observation",
     "observe": "encoding.observation",
     "playouts": "rules.playout",
     "read_replays": "replay.reading",
 }
+__all__ = sorted(["env", *_HOMES])
 
 register_envs()
 

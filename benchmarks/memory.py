@@ -4,8 +4,7 @@ import mmap
 from collections.abc import Iterator
 from pathlib import Path
 
-from azul_env.bench.suite import GAMES
-from azul_env.bench.workloads import vector_steps
+from azul_env.bench.suite import GAMES, vector_steps
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import STATE
 from benchmarks.check import Check

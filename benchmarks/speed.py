@@ -5,9 +5,15 @@ from collections.abc import Iterator
 from time import perf_counter
 
 from azul_env import Game, playouts
-from azul_env.bench import workloads
-from azul_env.bench.suite import GAMES, LABELS, move_workloads
-from azul_env.bench.workloads import Workload, median_rates
+from azul_env.bench.suite import (
+    GAMES,
+    LABELS,
+    Workload,
+    baseline_moves,
+    median_rates,
+    move_workloads,
+    vector_steps,
+)
 from azul_env.envs.threads import Threads
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
@@ -17,7 +23,7 @@ MANY_GAMES = 16_384
 
 
 def settings() -> Iterator[Check]:
-    baseline = workloads.baseline_moves() or sys.exit("The baseline needs pygame.")
+    baseline = baseline_moves() or sys.exit("The baseline needs pygame.")
     for setting in SETTINGS:
         rates = median_rates({"baseline": baseline, **move_workloads(setting)})
         for name, target in TARGETS.items():
@@ -28,7 +34,7 @@ def settings() -> Iterator[Check]:
 def scaling() -> Iterator[Check]:
     for setting, opponent in [(SETTINGS[0], None), (SETTINGS[0], "greedy"), (SETTINGS[-1], None)]:
         steps = [
-            workloads.vector_steps(setting, games, opponent=opponent, threads=threads)
+            vector_steps(setting, games, opponent=opponent, threads=threads)
             for games, threads in [(GAMES, 1), (MANY_GAMES, 1), (MANY_GAMES, 2)]
         ]
         rates = median_rates(dict(enumerate([*steps, _playouts_on(1), _playouts_on(2)])))

@@ -6,19 +6,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.one_ply import RankingBot, draw_best
-from azul_env.agents.protocol import Actions, Rows, Streams
+from azul_env.agents.protocol import Actions, RankingBot, Rows, Streams, draw_best
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import Ints, local_copy, local_ints, lowest_bit, wide
 from azul_env.encoding.outlook import groups_on_table
 from azul_env.rules.board import floor_cost_in_lane, room_on_line
-from azul_env.rules.drafting import legal_drafts, split_draft, takes_marker
+from azul_env.rules.ending import NO_LINE
 from azul_env.rules.heaps import FIELD, ONE_OF_EACH, count_of
 from azul_env.rules.projection import project, project_lines
 from azul_env.rules.setting import DESTINATIONS, DRAFTS_PER_SOURCE, LINES, MAX_ACTIONS
 from azul_env.rules.state import State, States, num_sources
-from azul_env.rules.tiling import NO_LINE
-from azul_env.rules.turn import list_actions, play_until_deal
+from azul_env.rules.turn import (
+    legal_drafts,
+    list_actions,
+    play_until_deal,
+    split_draft,
+    takes_marker,
+)
 
 _RANKS_PER_POINT = LINES + 1  # in a rank, a point outweighs any number of tiles put on a line
 

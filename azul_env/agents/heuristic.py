@@ -5,15 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.one_ply import RankingBot, draw_best
-from azul_env.agents.protocol import Actions, Rows, Streams
+from azul_env.agents.protocol import Actions, RankingBot, Rows, Streams, draw_best
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Ints, local_copy, local_ints, wide
 from azul_env.rules.setting import MAX_ACTIONS
 from azul_env.rules.state import State, States
 from azul_env.rules.turn import list_actions, play_until_deal
-from azul_env.search.tuned_evaluation import TUNED, Weights, evaluate, pack_weights
-from azul_env.search.values import in_points
+from azul_env.search.values import TUNED, Weights, evaluate, in_points, pack_weights
 
 
 class HeuristicBot(RankingBot):

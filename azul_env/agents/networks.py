@@ -13,14 +13,15 @@ from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.protocol import Rows
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.move_features.decoding import decode
 from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATURES
 from azul_env.encoding.move_features.features import describe_moves
-from azul_env.encoding.observation import Mask, encode
-from azul_env.encoding.sections import (
+from azul_env.encoding.observation import (
     POINT_UNIT,
     ROUND_UNIT,
     ROUNDS_LEFT_UNIT,
+    Mask,
+    decode,
+    encode,
     observation_sections,
     observation_size,
 )

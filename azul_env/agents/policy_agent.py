@@ -7,14 +7,7 @@ import importlib
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.checkpoint import (
-    BEST,
-    LATEST,
-    STATE_ARCHITECTURE,
-    Checkpoint,
-    read_checkpoint,
-    shipped_path,
-)
+from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.networks import POLICIES, Network, one_blas_thread
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.compiled.jit import kernel
@@ -106,8 +99,6 @@ def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:
     name = checkpoint.architecture["name"]
     if name in POLICIES:
         return POLICIES[name].network(checkpoint)
-    if name == STATE_ARCHITECTURE:
-        raise AzulError(f"This is a run's training state. Play its {BEST} or its {LATEST}.")
     if ":" not in name:
         raise AzulError(f"This release has no architecture {quote(name)}. Upgrade azul-env.")
     if not allow_code:

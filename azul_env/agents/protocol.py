@@ -1,4 +1,4 @@
-"""What an agent is: to users, and to the code that plays many games at once."""
+"""What an agent is: to users, to the code that plays many games at once, and as a ranking bot."""
 
 import abc
 from typing import Protocol, runtime_checkable
@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, kernel
-from azul_env.rules.chance import BOTS, Stream, checked_seed, open_stream
+from azul_env.compiled.machine import Ints, wide
+from azul_env.rules.chance import BOTS, Stream, checked_seed, draw_below, open_stream
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.move import Move
-from azul_env.rules.setting import MAX_PLAYERS, Setting
+from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS, Setting
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError
 
@@ -90,3 +91,33 @@ def open_streams(seed: Stream, streams: NDArray[np.uint64]) -> None:
 @kernel
 def _open(seed: Stream, streams: Streams) -> None:
     open_streams(seed, streams[0])
+
+
+class RankingBot(BatchAgent):
+    """A compiled bot that can put a value in points on each legal move."""
+
+    compiled = True
+    analysis = "points"
+
+    @abc.abstractmethod
+    def _points(self, states: States, legal: Ints, values: Ints) -> NDArray[np.float64]:
+        """List the legal actions in `legal`, and return their values. `values` is scratch."""
+
+    def analyse(self, game: Game) -> dict[Move, float]:
+        legal, values = np.empty((2, MAX_ACTIONS), np.int32)
+        points = self._points(self._playable(game), legal, values).tolist()
+        return {game.to_move(action): value for action, value in zip(legal, points, strict=False)}
+
+
+@compiled
+def draw_best(legal: Ints, ranks: Ints, count: int, stream: Stream) -> tuple[Stream, int]:
+    """One of the actions of highest rank. `legal` is overwritten."""
+    best = ranks[0]
+    for index in range(count):
+        best = max(best, ranks[index])
+    ties = 0
+    for index in range(count):
+        legal[ties] = legal[index]
+        ties += 1 if ranks[index] == best else 0
+    stream, index = draw_below(stream, ties)
+    return stream, wide(legal[index])

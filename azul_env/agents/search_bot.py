@@ -15,9 +15,8 @@ from azul_env.rules.state import States
 from azul_env.search.alpha_beta import think
 from azul_env.search.memory import SEARCH, Search
 from azul_env.search.move_order import first_alike
-from azul_env.search.tuned_evaluation import TUNED, pack_weights
 from azul_env.search.value_network import VALUE_WEIGHTS
-from azul_env.search.values import in_points
+from azul_env.search.values import TUNED, in_points, pack_weights
 from azul_env.support.errors import AzulError
 
 EXPERT_SETTING = Setting(2, "coloured")

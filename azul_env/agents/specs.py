@@ -83,7 +83,7 @@ def split_path(spec: str) -> tuple[Path | None, str]:
 
 
 def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool) -> BatchAgent:
-    from azul_env.agents.checkpoint import read_best
+    from azul_env.agents.checkpoint import BEST, LATEST, STATE_ARCHITECTURE, read_best
     from azul_env.agents.policy_agent import CheckpointAgent
     from azul_env.agents.search_bot import ExpertBot
     from azul_env.search.value_network import VALUE_ARCHITECTURE
@@ -91,6 +91,8 @@ def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool
     if path.suffix == ".py":
         raise AzulError(f"Say which agent in {quote(str(path))} to play, as in {path.name}:name.")
     checkpoint = read_best(path)
+    if checkpoint.architecture["name"] == STATE_ARCHITECTURE:
+        raise AzulError(f"This is a run's training state. Play its {BEST} or its {LATEST}.")
     if checkpoint.architecture["name"] == VALUE_ARCHITECTURE:
         budget = _read_options("a value network", options, BUILT_IN["expert"].options)
         return _named(ExpertBot(seed, checkpoint=checkpoint, **budget), name)

@@ -17,8 +17,7 @@ import numpy as np
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent, is_import
 from azul_env.agents.user import UserAgent
-from azul_env.parallel.packed_files import PackedFiles
-from azul_env.parallel.tasks import Workers
+from azul_env.parallel.workers import PackedFiles, Workers
 from azul_env.support.errors import AzulError
 
 

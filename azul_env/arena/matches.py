@@ -9,7 +9,7 @@ from azul_env.agents.protocol import AgentError
 from azul_env.arena.chunks import Chunk, Failure, Log, play_chunk
 from azul_env.arena.entrants import Entrant, enter
 from azul_env.arena.tally import Tally
-from azul_env.parallel.tasks import Workers
+from azul_env.parallel.workers import Workers
 from azul_env.replay.replay import Replay
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import Setting

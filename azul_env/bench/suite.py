@@ -1,12 +1,32 @@
-"""The rows of `azul bench`, measured in one run beside the baseline."""
+"""`azul bench`: what is timed, and how. All play is uniformly random among the legal moves."""
 
+import itertools
 import platform
+import random
+import statistics
+from collections.abc import Callable, Iterator, Mapping
 from importlib import metadata
-from typing import Any
+from time import perf_counter
+from typing import Any, TypeVar
 
-from azul_env.bench import workloads
-from azul_env.bench.workloads import Workload, median_rates
+import gymnasium
+import numpy as np
+import pettingzoo
+from pettingzoo.env_registry.exceptions import FailedToImport
+
+from azul_env.envs.registration import ENV_ID
+from azul_env.rules.game import Game, states_of
+from azul_env.rules.move import Move
+from azul_env.rules.playout import play_out, playouts
 from azul_env.rules.setting import Setting
+
+Key = TypeVar("Key")
+Workload = Iterator[tuple[int, float]]  # endless; each item is some work done, and its seconds
+
+ROUNDS = 7
+SECONDS = 0.15  # for each workload in each round
+BASELINE = "classic/connect_four-v3"
+_SETTLING_STEPS = 200  # after which a vector env's games are spread over all their stages
 
 GAMES = 1024
 _LIBRARIES = ("numba", "numpy", "gymnasium", "pettingzoo")
@@ -19,27 +39,122 @@ LABELS = {
 }
 
 
+def median_rates(workloads: Mapping[Key, Workload]) -> dict[Key, float]:
+    """Work a second. The workloads take turns, so that a busy moment slows them all alike."""
+    for workload in workloads.values():  # a first turn compiles and warms them
+        next(workload)
+        _rate(workload)
+    rounds = [{key: _rate(workload) for key, workload in workloads.items()} for _ in range(ROUNDS)]
+    return {key: statistics.median(rates[key] for rates in rounds) for key in workloads}
+
+
+def _rate(workload: Workload) -> float:
+    deadline = perf_counter() + SECONDS
+    work, seconds = next(workload)
+    while perf_counter() < deadline:
+        more_work, more_seconds = next(workload)
+        work, seconds = work + more_work, seconds + more_seconds
+    return work / seconds
+
+
+def baseline_moves() -> Workload | None:
+    """None without pygame, which the baseline needs."""
+    try:
+        return _aec_loop(pettingzoo.make("aec", BASELINE))
+    except (ImportError, FailedToImport):
+        return None
+
+
+def aec_moves(setting: Setting) -> Workload:
+    return _aec_loop(pettingzoo.make("aec", ENV_ID, **setting._asdict()))
+
+
+def _aec_loop(env: Any) -> Workload:
+    """Whole games, with the resets and the choice of moves."""
+    rng = random.Random(0)
+    for seed in itertools.count():
+        moves, start = 0, perf_counter()
+        env.reset(seed=seed)
+        for _ in env.agent_iter():
+            seen, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                env.step(rng.choice(seen["action_mask"].nonzero()[0]))
+                moves += 1
+        yield moves, perf_counter() - start
+
+
+def vector_steps(setting: Setting, num_envs: int, **options: Any) -> Workload:
+    """Times `step` alone. A step that only restarts a game is not counted as work."""
+    envs = gymnasium.make_vec(ENV_ID, num_envs, **setting._asdict(), **options)
+    rng, masks = np.random.default_rng(0), envs.reset(seed=0)[1]["action_mask"]
+    noise = rng.integers(1, 2**15, 2 * masks.size, np.int16)
+    for step in itertools.count():
+        priorities = noise[rng.integers(masks.size) :][: masks.size].reshape(masks.shape)
+        actions = (masks * priorities).argmax(axis=1)
+        moves = int(masks[np.arange(num_envs), actions].sum())
+        start = perf_counter()
+        _observations, *_, infos = envs.step(actions)  # held, as a learner would hold them
+        seconds, masks = perf_counter() - start, infos["action_mask"]
+        if step >= _SETTLING_STEPS:
+            yield moves, seconds
+
+
+def playout_moves(setting: Setting) -> Workload:
+    """The kernel behind `playouts`, which also counts the moves."""
+    scores = np.empty((1000, setting.num_players), np.int64)
+    for seed in itertools.count():
+        states, start = states_of(Game(*setting, seed=seed)), perf_counter()
+        yield play_out(states, np.uint64(seed), scores), perf_counter() - start
+
+
+CALLS: dict[str, Callable[[Game, Move], object]] = {
+    "Game.copy()": lambda game, _: game.copy(),
+    "Game.copy(seed=1)": lambda game, _: game.copy(seed=1),
+    "Game.legal_moves()": lambda game, _: game.legal_moves(),
+    "Game.play(move)": lambda game, move: game.play(move),
+    "playouts(game, 1, seed=1)": lambda game, _: playouts(game, 1, seed=1),
+    "playouts(game, 100, seed=1)": lambda game, _: playouts(game, 100, seed=1),
+}
+
+
+def _calls(setting: Setting, call: Callable[[Game, Move], object]) -> Workload:
+    """One call at each position of a few games."""
+    rng, turns = random.Random(0), []
+    for seed in range(4):
+        game = Game(*setting, seed=seed)
+        while not game.is_over:
+            turns.append((game.copy(), move := rng.choice(game.legal_moves())))
+            game.play(move)
+    while True:
+        copies, start = [(game.copy(), move) for game, move in turns], perf_counter()
+        for game, move in copies:
+            call(game, move)
+        yield len(copies), perf_counter() - start
+
+
 def move_workloads(setting: Setting) -> dict[str, Workload]:
     return {
-        "playouts": workloads.playout_moves(setting),
-        "vector": workloads.vector_steps(setting, GAMES, opponent=None),
-        "vector_greedy": workloads.vector_steps(setting, GAMES, opponent="greedy"),
-        "aec": workloads.aec_moves(setting),
+        "playouts": playout_moves(setting),
+        "vector": vector_steps(setting, GAMES, opponent=None),
+        "vector_greedy": vector_steps(setting, GAMES, opponent="greedy"),
+        "aec": aec_moves(setting),
     }
 
 
 def measure(setting: Setting) -> dict[str, Any]:
     """The results as JSON. Without the baseline, its rate and the ratios are None."""
     moves = move_workloads(setting)
-    calls = {name: workloads.calls(setting, call) for name, call in workloads.CALLS.items()}
-    yardstick = workloads.baseline_moves()
+    calls = {name: _calls(setting, call) for name, call in CALLS.items()}
+    yardstick = baseline_moves()
     rates = median_rates(({"baseline": yardstick} if yardstick else {}) | moves | calls)
     baseline = rates.get("baseline")
     libraries = {name: metadata.version(name) for name in _LIBRARIES}
     return {
         "players": setting.num_players,
         "wall": setting.wall,
-        "baseline": {"env": workloads.BASELINE, "moves_per_second": baseline},
+        "baseline": {"env": BASELINE, "moves_per_second": baseline},
         "results": [
             {
                 "name": name,

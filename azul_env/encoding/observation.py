@@ -1,4 +1,11 @@
-"""The observation and the action mask."""
+"""The observation and the action mask: their layout, how they are written, and the way back.
+
+The layout, the bounds and the manual's page all come from `TABLE`.
+"""
+
+import functools
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,29 +13,128 @@ from numpy.typing import NDArray
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import Floats, wide
 from azul_env.compiled.unpacking import unpack
-from azul_env.encoding.sections import (
-    POINT_UNIT,
-    ROUND_UNIT,
-    ROUNDS_LEFT_UNIT,
-    STARTS,
-    SUPPLY_UNIT,
-    TILE_UNIT,
-    observation_size,
-)
-from azul_env.rules.drafting import legal_drafts
+from azul_env.rules.board import add_to_line, add_to_wall
+from azul_env.rules.ending import line_to_place
 from azul_env.rules.game import Game, states_of
-from azul_env.rules.heaps import FIELD, heap_of
+from azul_env.rules.heaps import FIELD, heap_of, size_of
 from azul_env.rules.projection import project
-from azul_env.rules.setting import CENTRE, COLOURS, COLUMNS, DRAFTS_PER_SOURCE, LINES, Setting
-from azul_env.rules.state import ROUND_LIMIT, ROW, State, States, is_over, num_sources, seat_after
-from azul_env.rules.tiling import line_to_place
-from azul_env.rules.turn import first_column_action, legal_columns
-from azul_env.support.errors import whole_number
+from azul_env.rules.setting import (
+    CENTRE,
+    COLOURS,
+    COLUMNS,
+    DEFAULT_MAX_ROUNDS,
+    DRAFTS_PER_SOURCE,
+    FLOOR_SLOTS,
+    LINES,
+    MAX_PLAYERS,
+    MOST_ROUNDS,
+    SETTINGS,
+    TILES_PER_COLOUR,
+    Setting,
+)
+from azul_env.rules.state import (
+    ROUND_LIMIT,
+    ROW,
+    State,
+    States,
+    empty_table,
+    is_over,
+    num_sources,
+    seat_after,
+)
+from azul_env.rules.turn import first_column_action, legal_columns, legal_drafts
+from azul_env.rules.wall import printed_column
+from azul_env.support.errors import AzulError, whole_number
+
+# A section holds its counts divided by a unit, which keeps them near 1 for a network.
+# Units are powers of two, so float32 loses nothing.
+TILE_UNIT, SUPPLY_UNIT, POINT_UNIT, ROUND_UNIT, ROUNDS_LEFT_UNIT = 4, 16, 32, 8, 64
+_MOST_POINTS = 1_500  # a position's 999, and all that a wall can add
 
 Mask = NDArray[np.int8]
 
 CELLS = LINES * COLUMNS
 MOVER = -1  # as an observer
+
+
+class Entry(NamedTuple):
+    """One row of the table. In a shape, "F" counts the factories and "P" the players."""
+
+    name: str
+    shape: tuple[int | str, ...]
+    meaning: str
+    unit: int = 1
+    high: int = 1
+    low: int = 0
+    grey_only: bool = False
+
+
+TABLE = (
+    Entry("factories", ("F", 5), "tiles of each colour", TILE_UNIT, 4),
+    Entry("centre", (5,), "tiles of each colour", TILE_UNIT, 20),
+    Entry("bag", (5,), "tiles of each colour", SUPPLY_UNIT, 20),
+    Entry("lid", (5,), "tiles of each colour, with those on the floors", SUPPLY_UNIT, 20),
+    Entry("to_move", ("P",), "1 for the mover"),
+    Entry("starter", ("P",), "1 for the player who began this round"),
+    Entry("marker", ("P",), "1 for its holder; all 0 while it is in the centre"),
+    Entry("round", (1,), "the round, from 1", ROUND_UNIT, MOST_ROUNDS),
+    Entry("rounds_left", (1,), "rounds allowed after this one", ROUNDS_LEFT_UNIT, MOST_ROUNDS),
+    Entry("end_reason", (3,), "1 for row, blocked or round_limit; all 0 until the end"),
+    Entry("lines", ("P", 5, 5), "tiles by line and colour", TILE_UNIT, 5),
+    Entry("wall", ("P", 5, 5), "1 for a tile, by row and column"),
+    Entry("floor", ("P",), "slots in use, the marker's included", TILE_UNIT, 7),
+    Entry("score", ("P",), "points", POINT_UNIT, _MOST_POINTS),
+    Entry("projected_wall", ("P", 5, 5), "the wall if the round were scored now"),
+    Entry("projected_score", ("P",), "the score likewise", POINT_UNIT, _MOST_POINTS, -14),
+    Entry("wall_colours", ("P", 5, 5, 5), "1 by colour, row and column", grey_only=True),
+    Entry("placing", (5,), "1 for the line whose column the mover must choose", grey_only=True),
+)
+
+
+class Section(NamedTuple):
+    """A named part of the observation: `observation[..., slice].reshape(shape)`."""
+
+    slice: slice
+    shape: tuple[int, ...]
+
+
+def observation_sections(num_players: int = 2, wall: str = "coloured") -> dict[str, Section]:
+    """Each section's place in the flat observation. Players are listed from the observer on."""
+    setting = Setting.checked(num_players, wall)
+    sizes = {"F": setting.factories, "P": setting.num_players}
+    sections, start = {}, 0
+    for entry in TABLE:
+        if setting.grey or not entry.grey_only:
+            shape = tuple(sizes[size] if isinstance(size, str) else size for size in entry.shape)
+            sections[entry.name] = Section(slice(start, start + math.prod(shape)), shape)
+            start += math.prod(shape)
+    return sections
+
+
+@functools.cache
+def observation_size(setting: Setting) -> int:
+    return max(section.slice.stop for section in observation_sections(*setting).values())
+
+
+def observation_bounds(setting: Setting) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    low, high = np.zeros((2, observation_size(setting)), np.float32)
+    sections = observation_sections(*setting)
+    for entry in TABLE:
+        if entry.name in sections:
+            low[sections[entry.name].slice] = entry.low / entry.unit
+            high[sections[entry.name].slice] = entry.high / entry.unit
+    return low, high
+
+
+def _starts() -> NDArray[np.void]:
+    starts = np.zeros(MAX_PLAYERS + 1, [(entry.name, np.int64) for entry in TABLE])
+    for setting in SETTINGS:  # the grey wall's own sections come last, so both walls agree
+        for name, section in observation_sections(*setting).items():
+            starts[setting.num_players][name] = section.slice.start
+    return starts
+
+
+STARTS = _starts()  # for compiled code: `STARTS[players]["bag"]` is where that section begins
 
 
 def observe(game: Game, seat: int | None = None) -> Floats:
@@ -116,3 +222,79 @@ def _write_player(state: State, player: int, place: int, out: Floats) -> None:
         for colour in range(COLOURS):
             start = at["wall_colours"] + (place * COLOURS + colour) * CELLS
             unpack(out, start, state["wall_colours"][player, colour], CELLS, 1, 1)
+
+
+def decode(observations: Floats, setting: Setting) -> States:
+    """Each row's state, with the observer in seat 0. Floor tiles keep their slots, in the lid."""
+    if observations.ndim != 2 or observations.shape[1] != observation_size(setting):
+        raise AzulError(
+            f"An observation of {setting} has {observation_size(setting)} numbers, "
+            f"but these have the shape {observations.shape}."
+        )
+    states = empty_table(setting, DEFAULT_MAX_ROUNDS).repeat(len(observations))
+    _decode(np.ascontiguousarray(observations, np.float32), states)
+    return states
+
+
+@kernel
+def _decode(observations: Floats, states: States) -> None:
+    for row in range(len(states)):
+        _read_table(observations[row], states[row])
+        for player in range(wide(states[row]["players"])):
+            _read_player(observations[row], states[row], player)
+
+
+@compiled
+def _read_table(seen: Floats, state: State) -> None:
+    at = STARTS[state["players"]]
+    for source in range(num_sources(state)):
+        start = at["centre"] if source == CENTRE else at["factories"] + (source - 1) * COLOURS
+        state["sources"][source] = _read_heap(seen, start, TILE_UNIT)
+        state["on_table"] += size_of(state["sources"][source])
+    state["bag"] = _read_heap(seen, at["bag"], SUPPLY_UNIT)
+    state["lid"] = _read_heap(seen, at["lid"], SUPPLY_UNIT)
+    state["round"] = wide(seen[at["round"]] * ROUND_UNIT)
+    state["max_rounds"] = state["round"] + wide(seen[at["rounds_left"]] * ROUNDS_LEFT_UNIT)
+    for reason in range(ROW, ROUND_LIMIT + 1):
+        if seen[at["end_reason"] + reason - 1]:
+            state["end_reason"] = reason
+
+
+@compiled
+def _read_player(seen: Floats, state: State, player: int) -> None:
+    at = STARTS[state["players"]]
+    if seen[at["to_move"] + player]:
+        state["to_move"] = player
+    if seen[at["starter"] + player]:
+        state["starter"] = player
+    if seen[at["marker"] + player]:
+        state["marker"] = player
+    state["floor_slots"][player] = _read_count(seen[at["floor"] + player], TILE_UNIT, FLOOR_SLOTS)
+    state["score"][player] = wide(seen[at["score"] + player] * POINT_UNIT)
+
+    for row in range(LINES):
+        for colour in range(COLOURS):
+            tiles = seen[at["lines"] + (player * LINES + row) * COLOURS + colour]
+            if tiles and not state["line_count"][player, row]:
+                add_to_line(state, player, row, colour, _read_count(tiles, TILE_UNIT, row + 1))
+            if state["grey"]:
+                start = at["wall_colours"] + (player * COLOURS + colour) * CELLS + row * COLUMNS
+                for column in range(COLUMNS):
+                    if seen[start + column]:
+                        add_to_wall(state, player, row, column, colour)
+            elif seen[at["wall"] + player * CELLS + row * COLUMNS + printed_column(row, colour)]:
+                add_to_wall(state, player, row, printed_column(row, colour), colour)
+
+
+@compiled
+def _read_heap(seen: Floats, start: int, unit: int) -> int:
+    heap = 0
+    for colour in range(COLOURS):
+        heap += heap_of(colour, _read_count(seen[start + colour], unit, TILES_PER_COLOUR))
+    return heap
+
+
+@compiled
+def _read_count(value: float, unit: int, most: int) -> int:
+    """Counts index tables, so even a made-up observation must give one in range."""
+    return wide(min(value * unit, most)) if value > 0 else 0

@@ -14,8 +14,7 @@ from pettingzoo import AECEnv
 
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, wide
-from azul_env.encoding.observation import Mask, write_mask, write_observation
-from azul_env.encoding.sections import observation_size
+from azul_env.encoding.observation import Mask, observation_size, write_mask, write_observation
 from azul_env.envs.batch import Episodes, has_ended
 from azul_env.envs.episode import Episode, OneGameEnv
 from azul_env.envs.options import METADATA, Options, checked_render_mode

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams, open_streams
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, wide
-from azul_env.encoding.observation import Mask, write_mask, write_observation
-from azul_env.encoding.sections import observation_size
+from azul_env.encoding.observation import Mask, observation_size, write_mask, write_observation
 from azul_env.envs.rewards import ACCOUNT, Reward, open_account, pay
 from azul_env.rules.chance import NEXT_GAME, SEAT_DRAW, draw_below, open_stream
 from azul_env.rules.dealing import seed_deals, start_game

@@ -89,6 +89,8 @@ class OneGameEnv:
         return observe(self.game, 0)
 
     def render(self) -> Any:
-        from azul_env.envs.rendering import render_episode
+        from azul_env.envs.rendering import draw
 
-        return render_episode(self.episode, self.render_mode)
+        game, episode = self.game, self.episode
+        history = {"start": episode.start(), "moves": episode.actions, "names": episode.players}
+        return draw(game, episode.forfeit, self.render_mode, **history)

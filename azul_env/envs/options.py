@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
-from azul_env.encoding.sections import observation_bounds
+from azul_env.encoding.observation import observation_bounds
 from azul_env.envs.batch import DRAWN_SEAT
 from azul_env.envs.rewards import REWARDS, Reward
 from azul_env.rules.game import checked_max_rounds

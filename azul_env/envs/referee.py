@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from azul_env.envs.options import Options
-from azul_env.rules.move import moves_by_action
-from azul_env.rules.refusal import refusal
+from azul_env.rules.move import moves_by_action, refusal
 from azul_env.rules.state import State
 from azul_env.support.errors import AzulError, IllegalMoveError, whole_number
 

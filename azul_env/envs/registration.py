@@ -32,13 +32,4 @@ def env(
     render_mode: str | None = None,
 ) -> "AzulAECEnv":
     """The PettingZoo AEC environment, as `pettingzoo.make("aec", "Azul-v0", ...)` makes it."""
-    return pettingzoo.make(
-        "aec",
-        ENV_ID,
-        num_players=num_players,
-        wall=wall,
-        reward=reward,
-        illegal=illegal,
-        max_rounds=max_rounds,
-        render_mode=render_mode,
-    )
+    return pettingzoo.make("aec", ENV_ID, **locals())

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.observation import Mask, encode
-from azul_env.encoding.sections import observation_size
+from azul_env.encoding.observation import Mask, encode, observation_size
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.recycling import Recycler
 from azul_env.envs.referee import Referee
 from azul_env.envs.shard import Report, Shard
 from azul_env.envs.threads import Threads
 from azul_env.rules.chance import checked_seed
+from azul_env.rules.game import game_view
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.support.errors import AzulError, IllegalMoveError, one_of, quote, whole_number
 
@@ -123,11 +123,14 @@ class AzulVectorEnv(VectorEnv):
         return np.concatenate([encode(each.batch.states, setting, 0)[0] for each in self._shards])
 
     def render(self) -> tuple[Any, ...]:
-        from azul_env.envs.rendering import render_batch
+        from azul_env.envs.rendering import draw
 
         self._check_is_playing()
-        pictures = (render_batch(shard.batch, self.render_mode) for shard in self._shards)
-        return tuple(itertools.chain(*pictures))
+        return tuple(
+            draw(game_view(shard.batch.states[row : row + 1]), forfeit, self.render_mode)
+            for shard in self._shards
+            for row, forfeit in enumerate(shard.batch.episodes["account"]["forfeit"].tolist())
+        )
 
     def close_extras(self, **kwargs: Any) -> None:
         self._threads.close()

@@ -11,17 +11,7 @@ from typing import Any
 
 import ray
 
-from azul_env.parallel.tasks import (
-    ATTEMPTS,
-    SHARED_VALUES_KEPT,
-    WORKERS_KEPT_DYING,
-    Result,
-    Task,
-    Value,
-    Workers,
-    attempt,
-    result_of,
-)
+from azul_env.parallel.workers import ATTEMPTS, KEPT_DYING, Workers, attempt, result_of, shared
 from azul_env.support.errors import AzulError, quote
 from azul_env.support.printing import printable
 
@@ -40,9 +30,7 @@ class Cluster(Workers):
             _join(address)
         self._attempt = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(attempt)
 
-    def map(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task]
-    ) -> Generator[tuple[int, Result], None, None]:
+    def map(self, function: Callable[..., Any], tasks: Iterable[Any]) -> Generator[Any, None, None]:
         running: dict[Any, int] = {}
         room = _room()
         try:
@@ -57,9 +45,11 @@ class Cluster(Workers):
         finally:
             _cancel(list(running))
 
-    def share(self, value: Value) -> Callable[[], Value]:
+    def share(self, value: Any) -> Callable[[], Any]:
         # As bytes: Ray's own arrays are read-only, and numba would compile again for those.
-        return functools.partial(_fetch_shared, ray.cloudpickle.dumps(ray.put(pickle.dumps(value))))
+        return functools.partial(
+            shared, _fetch, ray.cloudpickle.dumps(ray.put(pickle.dumps(value)))
+        )
 
     def close(self) -> None:
         if self._joined_here:
@@ -93,7 +83,7 @@ def _collect(running: dict[Any, int]) -> tuple[int, Any]:
     try:
         reply = ray.get(reference)
     except ray.exceptions.WorkerCrashedError:
-        raise AzulError(WORKERS_KEPT_DYING) from None
+        raise AzulError(KEPT_DYING) from None
     except ray.exceptions.RayError as error:
         raise AzulError(f"Ray could not run a task: {_last_line(error)}") from None
     return running.pop(reference), result_of(reply)
@@ -115,6 +105,5 @@ def _last_line(error: Exception) -> str:
     return printable(str(error).strip().rpartition("\n")[2])
 
 
-@functools.lru_cache(SHARED_VALUES_KEPT)
-def _fetch_shared(reference: bytes) -> Any:
-    return pickle.loads(ray.get(pickle.loads(reference)))
+def _fetch(reference: bytes) -> Any:
+    return ray.get(pickle.loads(reference))

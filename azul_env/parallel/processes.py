@@ -19,17 +19,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from azul_env.parallel.tasks import (
-    ATTEMPTS,
-    SHARED_VALUES_KEPT,
-    WORKERS_KEPT_DYING,
-    Result,
-    Task,
-    Value,
-    Workers,
-    attempt,
-    result_of,
-)
+from azul_env.parallel.workers import ATTEMPTS, KEPT_DYING, Workers, attempt, result_of, shared
 from azul_env.support.errors import AzulError
 from azul_env.support.signals import handling
 
@@ -53,9 +43,7 @@ class Processes(Workers):
         self._busy: dict[Connection, _Job] = {}
         self._folder = tempfile.TemporaryDirectory(prefix="azul-")
 
-    def map(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task]
-    ) -> Generator[tuple[int, Result], None, None]:
+    def map(self, function: Callable[..., Any], tasks: Iterable[Any]) -> Generator[Any, None, None]:
         try:
             for number, task in enumerate(tasks):
                 self._assign(_Job(number, pickle.dumps((function, task))))
@@ -66,10 +54,10 @@ class Processes(Workers):
         finally:
             self._stop(list(self._busy))
 
-    def share(self, value: Value) -> Callable[[], Value]:
+    def share(self, value: Any) -> Callable[[], Any]:
         path = Path(self._folder.name, secrets.token_hex(8))
         path.write_bytes(pickle.dumps(value))
-        return functools.partial(_read_shared, path)
+        return functools.partial(shared, Path.read_bytes, path)
 
     def close(self) -> None:
         self._stop(list(self._processes))
@@ -92,7 +80,7 @@ class Processes(Workers):
             except (EOFError, OSError):
                 self._stop([pipe])
                 if job.attempts == ATTEMPTS:
-                    raise AzulError(WORKERS_KEPT_DYING) from None
+                    raise AzulError(KEPT_DYING) from None
                 self._assign(job._replace(attempts=job.attempts + 1))
             else:
                 del self._busy[pipe]
@@ -134,11 +122,6 @@ def _inherited_by_workers() -> Iterator[None]:
     finally:
         if not chosen:
             del os.environ["OMP_NUM_THREADS"]
-
-
-@functools.lru_cache(SHARED_VALUES_KEPT)
-def _read_shared(path: Path) -> Any:
-    return pickle.loads(path.read_bytes())
 
 
 def _serve(pipe: Connection) -> None:

@@ -13,14 +13,14 @@ from azul_env.render import words
 from azul_env.render.scene import MARKER, NO_TILE, Board, Bonuses, Kind, Scene
 from azul_env.replay.replay import Replay, scripted_start
 from azul_env.rules.board import floor_cost
-from azul_env.rules.drafting import draft, split_draft, takes_marker
+from azul_env.rules.ending import charge_floor, line_to_place, place_on_wall, tile_until_choice
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.heaps import count_of, letters_of, size_of
 from azul_env.rules.move import Move
 from azul_env.rules.position import write_position
 from azul_env.rules.setting import CENTRE, COLOUR_NAMES, FLOOR_SLOTS, LINES
 from azul_env.rules.state import NOBODY, State
-from azul_env.rules.tiling import charge_floor, line_to_place, place_on_wall, tile_until_choice
+from azul_env.rules.turn import draft, split_draft, takes_marker
 from azul_env.rules.wall import bonuses, full_colours, new_tile_points
 from azul_env.support.errors import AzulError
 

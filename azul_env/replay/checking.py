@@ -9,7 +9,7 @@ from azul_env.replay.replay import FORMAT, VERSION, Replay, Round, scripted_star
 from azul_env.rules.game import Game, checked_max_rounds
 from azul_env.rules.heaps import letters_of
 from azul_env.rules.move import Move
-from azul_env.rules.script import read_factories
+from azul_env.rules.position import read_factories, read_list
 from azul_env.rules.setting import (
     COLOUR_LETTERS,
     DEFAULT_MAX_ROUNDS,
@@ -17,7 +17,6 @@ from azul_env.rules.setting import (
     MOST_ROUNDS,
     Setting,
 )
-from azul_env.rules.tiles import read_list
 from azul_env.support.errors import AzulError, IllegalMoveError, quote, whole_number
 
 _FULL_FACTORIES = {*map("".join, combinations_with_replacement(COLOUR_LETTERS, FACTORY_SIZE))}

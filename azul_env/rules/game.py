@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import kernel
 from azul_env.rules.chance import Stream, checked_seed
-from azul_env.rules.dealing import deal, seed_deals, start_game
+from azul_env.rules.dealing import Deal, deal, deal_scripted, seed_deals, start_game
 from azul_env.rules.ending import winners
-from azul_env.rules.move import Move, actions_by_move, moves_by_action
-from azul_env.rules.position import read_position, write_position
-from azul_env.rules.refusal import refusal
-from azul_env.rules.script import Deal, deal_scripted, read_deals
+from azul_env.rules.move import Move, moves_by_action, refusal
+from azul_env.rules.position import read_deals, read_position, write_position
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
 from azul_env.rules.state import END_REASONS, PLAYING, STATE, States, empty_table, setting_of
 from azul_env.rules.turn import is_legal, list_actions, play_until_deal
@@ -191,7 +189,8 @@ class _Numbering(NamedTuple):
 
 @functools.cache
 def _numbering(setting: Setting) -> _Numbering:
-    return _Numbering(np.array(moves_by_action(setting)), actions_by_move(setting))
+    moves = moves_by_action(setting)
+    return _Numbering(np.array(moves), {move: action for action, move in enumerate(moves)})
 
 
 def _from_bytes(raw: bytes) -> States:

@@ -1,26 +1,27 @@
-"""Positions: a state's public part as plain JSON."""
+"""Positions and deals as plain JSON, with tiles as letters. A position is a state's public part."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from azul_env.rules.board import add_to_floor, add_to_line, add_to_wall, take_marker
+from azul_env.rules.dealing import Deal
+from azul_env.rules.ending import NO_LINE, line_to_place
 from azul_env.rules.heaps import ALL_TILES, count_of, heap_of, letters_of, size_of
-from azul_env.rules.script import read_factories
 from azul_env.rules.setting import (
     CENTRE,
     COLOUR_LETTERS,
     COLOUR_NAMES,
     COLOURS,
     COLUMNS,
+    FACTORY_SIZE,
     FLOOR_SLOTS,
     LINES,
     MOST_POINTS,
     MOST_ROUNDS,
+    TILES_PER_COLOUR,
     Setting,
 )
 from azul_env.rules.state import END_REASONS, NOBODY, State, States, empty_table, setting_of
-from azul_env.rules.tiles import check_supply, read_heap, read_list
-from azul_env.rules.tiling import NO_LINE, line_to_place
 from azul_env.rules.wall import allowed_columns, cell, row_of
 from azul_env.support.errors import AzulError, one_of, quote, suggest, whole_number
 
@@ -39,6 +40,12 @@ _DEFAULTS: dict[str, Any] = {
     "players": None,
 }
 _PLAYER_DEFAULTS = {"score": 0, "lines": [""] * LINES, "wall": ["." * COLUMNS] * LINES, "floor": ""}
+
+_TILES = {
+    letter: heap_of(colour, 1)
+    for colour, capital in enumerate(COLOUR_LETTERS)
+    for letter in (capital, capital.lower())
+}
 
 
 def write_position(state: State) -> dict[str, Any]:
@@ -79,8 +86,12 @@ def _write_player(state: State, player: int) -> dict[str, Any]:
 
 def read_position(position: object, max_rounds: int) -> States:
     """A state, in an array of one, from a position that breaks no rule."""
-    if isinstance(position, Mapping):  # a later version may have other keys
-        _check_version(position.get("version", VERSION))
+    version = position.get("version", VERSION) if isinstance(position, Mapping) else VERSION
+    if whole_number("version", version, 1) > VERSION:  # first: a later one may have other keys
+        raise AzulError(
+            f"The position has version {quote(version)}, but this azul-env reads up to "
+            f"version {VERSION}. Upgrade azul-env."
+        )
     fields = _with_defaults("The position", position, _DEFAULTS)
     boards = fields["players"]
     if not isinstance(boards, list | tuple):
@@ -113,14 +124,6 @@ def read_position(position: object, max_rounds: int) -> States:
     state["on_table"] = size_of(state["sources"].sum())
     _check_somebody_moves(state)
     return states
-
-
-def _check_version(version: object) -> None:
-    if whole_number("version", version, 1) > VERSION:
-        raise AzulError(
-            f"The position has version {quote(version)}, but this azul-env reads up to "
-            f"version {VERSION}. Upgrade azul-env."
-        )
 
 
 def _with_defaults(name: str, given: object, defaults: dict[str, Any]) -> dict[str, Any]:
@@ -192,3 +195,44 @@ def _check_somebody_moves(state: State) -> None:
             "The position has no tiles on the table. That is valid only in a finished game, "
             "or on the grey wall when to_move has a line to place."
         )
+
+
+def read_deals(deals: object, setting: Setting) -> tuple[Deal, ...]:
+    if isinstance(deals, str) or not isinstance(deals, Iterable):
+        raise AzulError(f"deals must be a list of lists of factories, not {quote(deals)}.")
+    return tuple(
+        read_factories(f"Deal {number}", factories, setting)
+        for number, factories in enumerate(deals, 1)
+    )
+
+
+def read_factories(name: str, factories: object, setting: Setting) -> Deal:
+    return tuple(
+        read_heap(f"{name}: factory {number}", letters, FACTORY_SIZE)
+        for number, letters in enumerate(read_list(name, factories, setting.factories), 1)
+    )
+
+
+def read_heap(name: str, letters: object, most: int = 100) -> int:
+    """The heap that `letters` spell, in any order and letter case."""
+    if not isinstance(letters, str) or not _TILES.keys() >= set(letters):
+        raise AzulError(f"{name} must be letters from {COLOUR_LETTERS}, not {quote(letters)}.")
+    if len(letters) > most:
+        raise AzulError(f"{name} has {len(letters)} tiles, but holds at most {most}.")
+    if len(letters) > TILES_PER_COLOUR:
+        check_supply(name, [letters.upper().count(letter) for letter in COLOUR_LETTERS])
+    return sum(map(_TILES.__getitem__, letters))
+
+
+def check_supply(name: str, counts: list[int]) -> None:
+    for colour, count in zip(COLOUR_NAMES, counts, strict=True):
+        if count > TILES_PER_COLOUR:
+            raise AzulError(
+                f"{name} has {count} {colour} tiles, but the game has only {TILES_PER_COLOUR}."
+            )
+
+
+def read_list(name: str, items: object, length: int) -> list[object]:
+    if not isinstance(items, list | tuple) or len(items) != length:
+        raise AzulError(f"{name} must be a list of {length} strings, not {quote(items)}.")
+    return list(items)

@@ -3,10 +3,10 @@
 from azul_env.compiled.jit import compiled, inlined
 from azul_env.compiled.machine import count_bits, lowest_bit, wide
 from azul_env.rules.board import floor_cost
+from azul_env.rules.ending import NO_LINE
 from azul_env.rules.heaps import count_of, heap_of
 from azul_env.rules.setting import COLUMNS, LINES
 from azul_env.rules.state import State, is_over
-from azul_env.rules.tiling import NO_LINE
 from azul_env.rules.wall import (
     allowed_columns,
     bonus_points,

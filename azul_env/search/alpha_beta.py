@@ -11,20 +11,11 @@ from azul_env.compiled.machine import local_copy, local_ints, wide
 from azul_env.rules.setting import MAX_ACTIONS
 from azul_env.rules.state import State, States, is_over
 from azul_env.rules.turn import play_until_deal
-from azul_env.search.memory import (
-    AT_LEAST,
-    AT_MOST,
-    EXACT,
-    NO_MOVE,
-    SOLVED,
-    Search,
-    entry_for,
-    forget,
-    position_key,
-)
+from azul_env.search import memory
+from azul_env.search.memory import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
 from azul_env.search.move_order import list_candidates, note_cut, take_next
-from azul_env.search.tuned_evaluation import evaluate
 from azul_env.search.value_network import ValueWeights, predict
+from azul_env.search.values import evaluate
 
 _INFINITY = 1 << 28
 
@@ -38,7 +29,7 @@ def think(
     Only the first action's value is exact, unless `every_move` is asked for.
     """
     search, state = searches[0], states[0]
-    forget(search)
+    memory.forget(search)
     search["me"] = state["to_move"]
     actions, count = search["actions"], list_candidates(search, state, NO_MOVE, search["actions"])
     for index in range(count):
@@ -98,10 +89,10 @@ def _value_after(
         search["horizons"] += 1
         return _leaf_value(search, network, state)
 
-    key = position_key(state)
-    entry, first = entry_for(search, key), wide(NO_MOVE)
+    key = memory.position_key(state)
+    entry, first = memory.entry_for(search, key), wide(NO_MOVE)
     if entry["key"] == key + search["salt"]:
-        if _answers(entry, depth, low, high):
+        if memory.answers(entry, depth, low, high):
             search["horizons"] += entry["depth"] != SOLVED
             return wide(entry["value"])
         first = wide(entry["move"])
@@ -126,16 +117,6 @@ def _value_after(
     entry["depth"] = SOLVED if search["horizons"] == horizons else depth
     entry["bound"] = AT_MOST if best <= low else AT_LEAST if best >= high else EXACT
     return best
-
-
-@inlined
-def _answers(entry: np.void, depth: int, low: int, high: int) -> bool:
-    """Whether a stored result answers this question."""
-    if entry["depth"] < depth:
-        return False
-    if entry["bound"] == EXACT:
-        return True
-    return entry["value"] >= high if entry["bound"] == AT_LEAST else entry["value"] <= low
 
 
 @inlined

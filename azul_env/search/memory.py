@@ -7,7 +7,7 @@ from azul_env.compiled.machine import wide
 from azul_env.rules.chance import Stream, scramble
 from azul_env.rules.setting import COLOURS, DRAFTS_PER_SOURCE, LINES, MAX_ACTIONS, MAX_PLAYERS
 from azul_env.rules.state import State, num_sources
-from azul_env.search.tuned_evaluation import WEIGHTS
+from azul_env.search.values import WEIGHTS
 
 SOLVED = 127  # as a depth: the search met no horizon
 NO_MOVE = -1
@@ -63,6 +63,16 @@ def forget(search: Search) -> None:
 def entry_for(search: Search, key: Stream) -> np.void:
     """The slot depends on the position alone, so that earlier searches change nothing."""
     return search["table"][key & np.uint64(_TABLE_SIZE - 1)]
+
+
+@inlined
+def answers(entry: np.void, depth: int, low: int, high: int) -> bool:
+    """Whether a stored result answers this question."""
+    if entry["depth"] < depth:
+        return False
+    if entry["bound"] == EXACT:
+        return True
+    return entry["value"] >= high if entry["bound"] == AT_LEAST else entry["value"] <= low
 
 
 @compiled

@@ -8,7 +8,7 @@ import pytest
 from pettingzoo.env_registry.exceptions import FailedToImport
 
 import benchmarks.__main__ as benchmarks
-from azul_env.bench import suite, workloads
+from azul_env.bench import suite
 from azul_env.cli.main import main
 from azul_env.rules.setting import Setting
 from benchmarks import memory, speed
@@ -17,9 +17,9 @@ from benchmarks.check import Check
 
 @pytest.fixture(autouse=True)
 def briefly(monkeypatch):
-    monkeypatch.setattr(workloads, "ROUNDS", 1)
-    monkeypatch.setattr(workloads, "SECONDS", 0)
-    monkeypatch.setattr(workloads, "_SETTLING_STEPS", 0)
+    monkeypatch.setattr(suite, "ROUNDS", 1)
+    monkeypatch.setattr(suite, "SECONDS", 0)
+    monkeypatch.setattr(suite, "_SETTLING_STEPS", 0)
 
 
 def test_each_ratio_is_a_rate_over_the_baselines(capsys):
@@ -34,14 +34,14 @@ def test_each_ratio_is_a_rate_over_the_baselines(capsys):
 
 
 def test_without_pygame_it_prints_our_rates_alone(capsys, monkeypatch):
-    make = workloads.pettingzoo.make
+    make = suite.pettingzoo.make
 
     def make_without_pygame(kind, name, **options):
-        if name == workloads.BASELINE:
+        if name == suite.BASELINE:
             raise FailedToImport
         return make(kind, name, **options)
 
-    monkeypatch.setattr(workloads.pettingzoo, "make", make_without_pygame)
+    monkeypatch.setattr(suite.pettingzoo, "make", make_without_pygame)
     assert main(["bench"]) == 0
     printed = capsys.readouterr()
     assert "AEC env" in printed.out
@@ -55,16 +55,16 @@ def test_a_bad_setting_is_refused(capsys):
 
 
 def test_the_vector_workload_plays_legal_moves_and_does_not_count_restarts(caplog):
-    steps = itertools.islice(workloads.vector_steps(Setting(), 1, opponent=None), 400)
+    steps = itertools.islice(suite.vector_steps(Setting(), 1, opponent=None), 400)
     moves = [work for work, _ in steps]
     assert 3 <= moves.count(0) <= 8  # a random game has about 70 moves
     assert not caplog.messages  # no forfeit
 
 
 def test_the_rate_is_the_median_of_the_rounds(monkeypatch):
-    monkeypatch.setattr(workloads, "ROUNDS", 3)
+    monkeypatch.setattr(suite, "ROUNDS", 3)
     turns = iter([(1, 99.0), (1, 99.0), (10, 1.0), (10, 5.0), (10, 2.0)])
-    assert workloads.median_rates({"work": turns}) == {"work": 5.0}
+    assert suite.median_rates({"work": turns}) == {"work": 5.0}
 
 
 def test_a_missed_target_fails_the_benchmarks(capsys, monkeypatch):

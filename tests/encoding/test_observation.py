@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 from azul_env import Game, action_mask, observation_sections, observe
-from azul_env.encoding.move_features.decoding import decode
-from azul_env.encoding.observation import write_mask, write_observation
-from azul_env.encoding.sections import TABLE, observation_bounds, observation_size
+from azul_env.encoding.observation import (
+    TABLE,
+    decode,
+    observation_bounds,
+    observation_size,
+    write_mask,
+    write_observation,
+)
 from azul_env.rules.game import game_view, states_of
 from azul_env.rules.setting import SETTINGS
 from tests.playing import in_every_setting, positions

@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from azul_env.parallel.packed_files import PackedFiles
-from azul_env.parallel.workers import open_workers
+from azul_env.parallel.workers import PackedFiles, open_workers
 from azul_env.support.errors import AzulError
 from azul_env.support.signals import uninterrupted
 from tests.parallel import jobs

@@ -13,8 +13,7 @@ from azul_env.rules.setting import SETTINGS, Setting
 from azul_env.rules.state import is_over
 from azul_env.rules.turn import play_until_deal
 from azul_env.search.memory import SOLVED
-from azul_env.search.tuned_evaluation import TUNED, evaluate, pack_weights
-from azul_env.search.values import POINT, final_lead, split_value
+from azul_env.search.values import POINT, TUNED, evaluate, final_lead, pack_weights, split_value
 from tests.playing import in_every_setting, positions
 
 WEIGHTS = pack_weights(TUNED)

@@ -9,8 +9,7 @@ from gymnasium import spaces
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.networks import ObservationNetwork
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.observation import Mask
-from azul_env.encoding.sections import observation_bounds
+from azul_env.encoding.observation import Mask, observation_bounds
 from azul_training.ppo.algorithm import algorithm_for, reporting_user_errors
 from azul_training.runs.torch_glue import load_tensors, using_threads
 

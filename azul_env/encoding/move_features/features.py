@@ -30,13 +30,12 @@ from azul_env.encoding.outlook import (
     unfinished_lines,
 )
 from azul_env.rules.board import floor_cost, room_on_line
-from azul_env.rules.drafting import draft, split_draft, takes_marker
+from azul_env.rules.ending import line_to_place, place_on_wall
 from azul_env.rules.heaps import count_of, size_of
 from azul_env.rules.projection import best_column, project
 from azul_env.rules.setting import CENTRE, COLUMNS, DESTINATIONS, FLOOR, LINES
 from azul_env.rules.state import State, States, num_sources, seat_after
-from azul_env.rules.tiling import line_to_place, place_on_wall
-from azul_env.rules.turn import first_column_action, is_legal
+from azul_env.rules.turn import draft, first_column_action, is_legal, split_draft, takes_marker
 from azul_env.rules.wall import allowed_columns, column_of, row_of, tile_points
 
 

@@ -12,12 +12,12 @@ from azul_env.compiled.machine import count_bits, local_copy, lowest_bit, wide
 from azul_env.encoding.move_features.feature_table import ENDGAME, PLAYOUT, REPLY, Features
 from azul_env.encoding.outlook import accepts, groups_on_table
 from azul_env.rules.board import floor_cost
-from azul_env.rules.drafting import draft, split_draft
+from azul_env.rules.ending import NO_LINE
 from azul_env.rules.heaps import FIELD, colours_in, count_of
 from azul_env.rules.projection import project, project_lines
 from azul_env.rules.setting import COLOURS, FLOOR, LINES, MAX_PLAYERS
 from azul_env.rules.state import State, num_sources, seat_after
-from azul_env.rules.tiling import NO_LINE
+from azul_env.rules.turn import draft, split_draft
 from azul_env.rules.wall import full_rows
 
 EIGHTHS = 8

@@ -10,8 +10,7 @@ from azul_env.agents.checkpoint import BEST, LATEST, Checkpoint, read_checkpoint
 from azul_env.agents.search_bot import EXPERT_SETTING
 from azul_env.arena.entrants import enter
 from azul_env.arena.matches import play_match
-from azul_env.parallel.tasks import Workers
-from azul_env.parallel.workers import open_workers
+from azul_env.parallel.workers import Workers, open_workers
 from azul_env.rules.chance import derive_seed
 from azul_env.search.value_network import VALUE_ARCHITECTURE
 from azul_env.support.errors import AzulError

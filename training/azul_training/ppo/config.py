@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from azul_env.agents.checkpoint import BEST, STATE_ARCHITECTURE, Checkpoint, read_best, shipped_path
 from azul_env.agents.networks import POLICIES
 from azul_env.agents.specs import is_import
-from azul_env.encoding.sections import observation_size
+from azul_env.encoding.observation import observation_size
 from azul_env.rules.setting import Setting
 from azul_env.search.value_network import VALUE_ARCHITECTURE
 from azul_env.support.errors import AzulError, quote, suggest

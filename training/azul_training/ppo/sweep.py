@@ -11,9 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from azul_env.arena.entrants import Entrant
-from azul_env.parallel.packed_files import PackedFiles
-from azul_env.parallel.tasks import Workers
-from azul_env.parallel.workers import open_workers
+from azul_env.parallel.workers import PackedFiles, Workers, open_workers
 from azul_env.support.atomic import StrPath, write_atomically
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
