@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from azul_env.agents.run_files import BEST, LATEST, checkpoints_in
+from azul_env.agents.checkpoint import BEST, LATEST, checkpoints_in
 from azul_env.agents.specs import BUILT_IN, split_path
 from azul_env.arena.entrants import Entrant, enter
 from azul_env.arena.evaluation import outcome, setting_for

@@ -22,7 +22,7 @@ def command(
     x: Annotated[str, typer.Option("--x", help="steps or seconds.")] = "steps",
 ) -> None:
     """Draw learning curves. Runs that differ only in their seed share a band."""
-    from azul_training.extra import require_train_extra
+    from azul_training import require_train_extra
 
     require_train_extra()
     from azul_training.runs.curves import plot
