@@ -6,7 +6,7 @@ Its result depends on nothing else, so it does not matter which worker plays it.
 import time
 import traceback
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,9 +48,6 @@ class Chunk(NamedTuple):
 
     def opening(self, deal: int) -> Game:
         return Game(*self.setting, seed=derive_seed(self.seed, deal))
-
-    def replays(self, log: Log) -> Iterator[Replay]:
-        return (self.replay(row, actions) for row, actions in enumerate(log))
 
     def replay(self, row: int, actions: NDArray[np.int16], forfeit: int | None = None) -> Replay:
         index, seat = divmod(row, self.setting.num_players)

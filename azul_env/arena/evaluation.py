@@ -21,15 +21,9 @@ def evaluation_matches(
 ) -> list[Match]:
     """With no opponents, it plays each built-in agent that can play this setting."""
     opponents = opponents or [each for each in map(enter, BUILT_IN) if _plays(each, setting)]
+    seed = derive_seed(seed, "eval")
     return [
-        Match.checked(
-            agent,
-            opponent,
-            setting,
-            _usual_games(agent, opponent) if games is None else games,
-            derive_seed(seed, "eval"),
-        )
-        for opponent in opponents
+        Match.checked(agent, each, setting, _games(games, agent, each), seed) for each in opponents
     ]
 
 
@@ -95,7 +89,9 @@ def _result(match: Match, tally: Tally) -> dict[str, Any]:
     }
 
 
-def _usual_games(*entrants: Entrant) -> int:
+def _games(asked: int | None, *entrants: Entrant) -> int:
+    if asked is not None:
+        return asked
     searching = any(entrant.agent.slow and not entrant.is_users for entrant in entrants)
     return _GAMES_WITH_SEARCH if searching else _GAMES
 

@@ -88,7 +88,7 @@ class Series:
         """The games that were kept, match by match and deal by deal."""
         for _, (chunk, log) in sorted(self._logs.items()):
             earlier = chunk.deals.start * chunk.setting.num_players
-            yield from itertools.islice(chunk.replays(log), self._kept - earlier)
+            yield from itertools.starmap(chunk.replay, enumerate(log[: self._kept - earlier]))
 
     def _chunks(self, workers: Workers) -> Iterator[Chunk]:
         entrants = {each for match in self.matches for each in (match.agent, match.opponent)}

@@ -1,12 +1,12 @@
 """A two-player round robin, rated with `greedy` at 1000."""
 
-import csv
 import dataclasses
-import io
 import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from azul_env.agents.checkpoint import BEST, LATEST, checkpoints_in
 from azul_env.agents.specs import BUILT_IN, split_path
@@ -14,11 +14,10 @@ from azul_env.arena.entrants import Entrant, enter
 from azul_env.arena.evaluation import outcome, setting_for
 from azul_env.arena.matches import Match, Series
 from azul_env.arena.ratings import rate
-from azul_env.arena.tally import Tally
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError
-from azul_env.support.printing import printable
+from azul_env.support.printing import csv_line, printable
 
 ANCHOR = "greedy"
 
@@ -64,13 +63,19 @@ def tournament_report(field: Sequence[Entrant], series: Series, seed: int) -> di
         for match, tally in series.played()
     }
     ratings = rate({pair: tally.sample for pair, tally in tallies.items()}, len(field), anchor=0)
+    games, won = np.zeros((2, len(field), len(field)))  # of the row's agent against the column's
+    for (agent, opponent), tally in tallies.items():
+        games[agent, opponent] = games[opponent, agent] = tally.games
+        won[agent, opponent] = tally.wins + tally.draws / 2
+        won[opponent, agent] = tally.losses + tally.draws / 2
     standings: list[dict[str, Any]] = [
         {
             "agent": entrant.name,
             "weights": entrant.agent.weights_hash(setting),
             "rating": rating.value,
             "rating_ci": [rating.low, rating.high],
-            **_overall(tallies, index),
+            "games": int(games[index].sum()),
+            "score": _score(won[index].sum(), games[index].sum()),
         }
         for index, (entrant, rating) in enumerate(zip(field, ratings, strict=True))
     ]
@@ -80,7 +85,7 @@ def tournament_report(field: Sequence[Entrant], series: Series, seed: int) -> di
         "seed": seed,
         "complete": series.is_complete,
         "ratings": [standings[index] for index in order],
-        "cross_table": [[_score(tallies, row, column) for column in order] for row in order],
+        "cross_table": [list(map(_score, won[row, order], games[row, order])) for row in order],
         "matches": [
             {"agent": match.agent.name, "opponent": match.opponent.name, **outcome(tally)}
             for match, tally in series.played()
@@ -88,21 +93,8 @@ def tournament_report(field: Sequence[Entrant], series: Series, seed: int) -> di
     }
 
 
-def _score(tallies: dict[tuple[int, int], Tally], agent: int, opponent: int) -> float | None:
-    if tally := tallies.get((agent, opponent)):
-        return tally.score
-    if tally := tallies.get((opponent, agent)):
-        return (tally.losses + tally.draws / 2) / tally.games
-    return None
-
-
-def _overall(tallies: dict[tuple[int, int], Tally], agent: int) -> dict[str, Any]:
-    games, won = 0, 0.0
-    for pair, tally in tallies.items():
-        if agent in pair:
-            games += tally.games
-            won += (tally.wins if agent == pair[0] else tally.losses) + tally.draws / 2
-    return {"games": games, "score": won / games if games else None}
+def _score(won: float, games: float) -> float | None:
+    return float(won / games) if games else None
 
 
 def _sort_key(standing: dict[str, Any]) -> tuple[float, float]:
@@ -114,16 +106,12 @@ def _sort_key(standing: dict[str, Any]) -> tuple[float, float]:
 def report_as_csv(report: dict[str, Any]) -> str:
     """A row for each agent: its rating, and its score against each of the others."""
     names = [_spreadsheet_safe(standing["agent"]) for standing in report["ratings"]]
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(
-        ["agent", "weights", "rating", "rating_low", "rating_high", "games", "score"]
-        + [f"vs {name}" for name in names]
-    )
+    columns = ["agent", "weights", "rating", "rating_low", "rating_high", "games", "score"]
+    text = csv_line(columns + [f"vs {name}" for name in names])
     for name, each, scores in zip(names, report["ratings"], report["cross_table"], strict=True):
         rating = [each["rating"], *each["rating_ci"]]
-        writer.writerow([name, each["weights"], *rating, each["games"], each["score"], *scores])
-    return text.getvalue()
+        text += csv_line([name, each["weights"], *rating, each["games"], each["score"], *scores])
+    return text
 
 
 def _spreadsheet_safe(name: str) -> str:

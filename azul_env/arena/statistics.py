@@ -18,11 +18,6 @@ class Sample(NamedTuple):
     mean: float
     squares: float  # the sum of squared distances from the mean
 
-    @property
-    def most_squares(self) -> float:
-        """What `squares` would be if each deal were won or lost whole."""
-        return self.size * self.mean * (1 - self.mean)
-
 
 def dispersion(*samples: Sample) -> float:
     """The deals' variance, as a fraction of the most that their mean allows.
@@ -31,7 +26,8 @@ def dispersion(*samples: Sample) -> float:
     So a sample that happens not to vary, such as a clean sweep, does not pass for certainty.
     """
     squares = sum(sample.squares for sample in samples)
-    return (squares + 1) / (sum(sample.most_squares for sample in samples) + 1)
+    most = sum(size * mean * (1 - mean) for size, mean, _ in samples)  # if no deal were split
+    return (squares + 1) / (most + 1)
 
 
 def score_interval(sample: Sample) -> tuple[float, float]:

@@ -6,21 +6,14 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import AllowCode, AsJson, Jobs, Players, Ray, Seed, Wall
+from azul_env.cli.flags import AllowCode, AsJson, Jobs, Players, Ray, Seed, Wall, argument, option
 
 
 def command(
-    agent: Annotated[
-        str,
-        typer.Argument(metavar="AGENT", help="A bot, a checkpoint, a run folder or file.py:name."),
-    ],
+    agent: Annotated[str, argument("AGENT", "A bot, a checkpoint, a run folder or file.py:name.")],
     vs: Annotated[
         list[str] | None,
-        typer.Option(
-            "--vs",
-            metavar="SPEC",
-            help="An opponent; repeat it for more matches. [default: every built-in agent]",
-        ),
+        option("SPEC", "An opponent; repeat it for more matches. [default: every built-in agent]"),
     ] = None,
     games: Annotated[
         int | None,
@@ -30,9 +23,7 @@ def command(
     players: Players = None,
     wall: Wall = None,
     as_json: AsJson = False,
-    save: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Add the games to this replay file.")
-    ] = None,
+    save: Annotated[str | None, option("FILE", "Add the games to this replay file.")] = None,
     jobs: Jobs = 1,
     ray: Ray = None,
     allow_code: AllowCode = False,

@@ -2,17 +2,15 @@
 
 from typing import Annotated
 
-import typer
-
 from azul_env.cli import flags
 
 
 def command(
     config: Annotated[
         str | None,
-        typer.Argument(
-            metavar="PRESET|FILE.yaml",
-            help="A config, by default the preset expert. With --resume, a run folder will do.",
+        flags.argument(
+            "PRESET|FILE.yaml",
+            "A config, by default the preset expert. With --resume, a run folder will do.",
         ),
     ] = None,
     out: flags.Out = None,

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,32 +18,31 @@ def _checked_speed(speed: float) -> float:
     return speed
 
 
-Players = Annotated[int | None, typer.Option("--players", help="2, 3 or 4.")]
-Wall = Annotated[str | None, typer.Option("--wall", help="coloured or grey.")]
-Seed = Annotated[int | None, typer.Option("--seed", help="The same seed gives the same result.")]
+def argument(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text)
+
+
+def option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text)
+
+
+Players = Annotated[int | None, typer.Option(help="2, 3 or 4.")]
+Wall = Annotated[str | None, typer.Option(help="coloured or grey.")]
+Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Jobs = Annotated[int, typer.Option("--jobs", help="Processes to use.")]
-Ray = Annotated[
-    str | None, typer.Option("--ray", metavar="ADDRESS", help="Work on this Ray cluster.")
-]
+Jobs = Annotated[int, typer.Option(help="Processes to use.")]
+Ray = Annotated[str | None, option("ADDRESS", "Work on this Ray cluster.")]
 AllowCode = Annotated[
     bool, typer.Option("--allow-code", help="Let a stored file import the code that it names.")
 ]
 
-Speed = Annotated[float, typer.Option("--speed", callback=_checked_speed, help="Moves a second.")]
-Position = Annotated[
-    Path | None, typer.Option("--position", metavar="FILE", help="Start from this position.")
-]
-Save = Annotated[
-    Path | None, typer.Option("--save", metavar="FILE", help="Add the game to this replay file.")
-]
+Speed = Annotated[float, typer.Option(callback=_checked_speed, help="Moves a second.")]
+Position = Annotated[Path | None, option("FILE", "Start from this position.")]
+Save = Annotated[Path | None, option("FILE", "Add the game to this replay file.")]
 
-Out = Annotated[
-    str | None, typer.Option("--out", metavar="DIR", help="The run folder. Default: runs/NAME.")
-]
+Out = Annotated[str | None, option("DIR", "The run folder. Default: runs/NAME.")]
 Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the config. May be repeated."),
+    list[str] | None, option("KEY=VALUE", "Change a key of the config. May be repeated.", "--set")
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")]
 

@@ -25,7 +25,6 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(lambda: None)
     for name in _COMMANDS:
         module = importlib.import_module(f"azul_env.cli.{name}")
         app.command(name, cls=getattr(module, "Command", None))(module.command)
@@ -48,15 +47,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
         return _PIPE_CLOSED
     except AzulError as error:
-        return _refuse(str(error))
+        _tell("Error:", str(error))
+        return _BAD_INPUT
     except OSError as error:
-        return _refuse(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        _tell("Error:", f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        return _BAD_INPUT
     return 0
-
-
-def _refuse(message: str) -> int:
-    _tell("Error:", message)
-    return _BAD_INPUT
 
 
 def _tell(label: str, message: str) -> None:

@@ -48,7 +48,10 @@ def conclude(series: Series, log: ReplayLog | None = None) -> Iterator[None]:
         sys.stdout.flush()
     finally:
         if log:
-            _save(series, log)
+            for replay in series.replays():
+                log.add(replay)
+            if series.games:
+                print(f"Added {series.games} games to {printable(log.path)}.", file=sys.stderr)
     if failure := series.failure:
         if failure.replay is None:
             raise AzulError(failure.message)
@@ -56,13 +59,6 @@ def conclude(series: Series, log: ReplayLog | None = None) -> Iterator[None]:
     if not series.is_complete:
         print(f"Stopped after {series.games} of {series.planned_games} games.", file=sys.stderr)
         raise KeyboardInterrupt
-
-
-def _save(series: Series, log: ReplayLog) -> None:
-    for replay in series.replays():
-        log.add(replay)
-    if series.games:
-        print(f"Added {series.games} games to {printable(log.path)}.", file=sys.stderr)
 
 
 def _save_failed_game(replay: Replay, log: ReplayLog | None) -> str:

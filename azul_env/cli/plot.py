@@ -5,16 +5,13 @@ from typing import Annotated
 
 import typer
 
+from azul_env.cli.flags import argument, option
 from azul_env.support.printing import printable
 
 
 def command(
-    runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN ...", help="Run folders, or folders of them.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="FILE.png", help="The picture.")] = Path(
-        "curves.png"
-    ),
+    runs: Annotated[list[Path], argument("RUN ...", "Run folders, or folders of them.")],
+    out: Annotated[Path, option("FILE.png", "The picture.")] = Path("curves.png"),
     measure: Annotated[
         list[str] | None,
         typer.Option(help="A column of metrics.csv. May be repeated. Default: the match scores."),

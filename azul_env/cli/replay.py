@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from azul_env.cli.flags import DEFAULT_SPEED, AllowCode, Speed
+from azul_env.cli.flags import DEFAULT_SPEED, AllowCode, Speed, argument, option
 from azul_env.support.atomic import check_writable
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
@@ -28,28 +28,22 @@ class Command(TyperCommand):
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A replay file, or a position.")],
-    game: Annotated[int | None, typer.Option(metavar="N", help="Which game, from 1.")] = None,
-    move: Annotated[
-        int | None, typer.Option(metavar="N", help="Begin after this many moves.")
-    ] = None,
+    file: Annotated[Path, argument("FILE", "A replay file, or a position.")],
+    game: Annotated[int | None, option("N", "Which game, from 1.")] = None,
+    move: Annotated[int | None, option("N", "Begin after this many moves.")] = None,
     list_games: Annotated[
         bool, typer.Option("--list", help="Check and list every game in the file.")
     ] = False,
     analyse: Annotated[
         str | None,
-        typer.Option(
+        option(
+            "[SPEC]",
+            "Show this agent's best moves and mark mistakes. By default, the strongest's.",
             *_ANALYSE,
-            metavar="[SPEC]",
-            help="Show this agent's best moves and mark mistakes. By default, the strongest's.",
         ),
     ] = None,
-    gif: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the game as a GIF.")
-    ] = None,
-    png: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the end, or --move, as a PNG.")
-    ] = None,
+    gif: Annotated[Path | None, option("FILE", "Write the game as a GIF.")] = None,
+    png: Annotated[Path | None, option("FILE", "Write the end, or --move, as a PNG.")] = None,
     speed: Speed = DEFAULT_SPEED,
     allow_code: AllowCode = False,
 ) -> None:
@@ -60,7 +54,9 @@ def command(
     if images and analyse is not None:
         raise AzulError("Pictures do not show an analysis. Use --analyse on its own.")
     for path in images:
-        _check_image_path(path, file, images)
+        check_writable(path)
+        if [each.resolve() for each in (file, *images)].count(path.resolve()) > 1:
+            raise AzulError(f"{path} is given twice. A picture needs a file of its own.")
 
     from azul_env.cli.viewer.browsing import FileBrowser, print_games
     from azul_env.cli.viewer.terminal import is_interactive
@@ -93,9 +89,3 @@ def command(
         shown.print(first)
         if game is None and browser.file.total != 1:
             print(f"That was {browser.place}. See --list and --game.", file=sys.stderr)
-
-
-def _check_image_path(path: Path, source: Path, images: list[Path]) -> None:
-    check_writable(path)
-    if [each.resolve() for each in (source, *images)].count(path.resolve()) > 1:
-        raise AzulError(f"{path} is given twice. A picture needs a file of its own.")

@@ -5,23 +5,18 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import AllowCode, AsJson, Jobs, Ray, Seed, Wall
+from azul_env.cli.flags import AllowCode, AsJson, Jobs, Ray, Seed, Wall, argument, option
 
 
 def command(
     specs: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="SPEC ...", help="Agents, or one run folder for all its checkpoints."
-        ),
+        list[str], argument("SPEC ...", "Agents, or one run folder for all its checkpoints.")
     ],
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 200,
     seed: Seed = 0,
     wall: Wall = None,
     as_json: AsJson = False,
-    csv: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write the ratings and the cross table.")
-    ] = None,
+    csv: Annotated[str | None, option("FILE", "Write the ratings and the cross table.")] = None,
     jobs: Jobs = 1,
     ray: Ray = None,
     allow_code: AllowCode = False,

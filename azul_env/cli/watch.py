@@ -4,23 +4,19 @@ import itertools
 import sys
 from typing import Annotated
 
-import typer
-
-from azul_env.cli.flags import DEFAULT_SPEED, AllowCode, Position, Save, Seed, Speed, Wall
+from azul_env.cli import flags
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
 
 
 def command(
-    specs: Annotated[
-        list[str], typer.Argument(metavar="SPEC SPEC ...", help="2 to 4 agents, in seat order.")
-    ],
-    wall: Wall = None,
-    seed: Seed = None,
-    position: Position = None,
-    save: Save = None,
-    speed: Speed = DEFAULT_SPEED,
-    allow_code: AllowCode = False,
+    specs: Annotated[list[str], flags.argument("SPEC SPEC ...", "2 to 4 agents, in seat order.")],
+    wall: flags.Wall = None,
+    seed: flags.Seed = None,
+    position: flags.Position = None,
+    save: flags.Save = None,
+    speed: flags.Speed = flags.DEFAULT_SPEED,
+    allow_code: flags.AllowCode = False,
 ) -> None:
     """Watch agents play a game, live."""
     if not 2 <= len(specs) <= 4:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from azul_env.render.scene import MARKER, NO_TILE, Board, Scene, printed_letter
+from azul_env.render.scene import MARKER, Board, Cell, Scene
 from azul_env.rules.setting import CENTRE, COLUMNS, FLOOR_SLOT_COSTS, LINES
 
 Colour = tuple[int, int, int]
@@ -95,13 +95,17 @@ class _Canvas:
             sprite = sprite.crop((0, 0, min(room, sprite.width), sprite.height))
         self.paste(sprite, x - round(sprite.width * align), middle - sprite.height // 2)
 
-    def tile(self, letter: str, left: int, top: int, *, new: bool = False) -> None:
-        if new:
+    def cell(self, cell: Cell, left: int, top: int) -> None:
+        if cell.new:
             self.paste(plate((TILE + 6, TILE + 6), 8, HIGHLIGHT), left - 3, top - 3)
-        self.paste(tile_sprite(letter), left, top)
-
-    def slot(self, left: int, top: int) -> None:
-        self.paste(plate((TILE, TILE), 5, SLOT), left, top)
+        if cell.choice:
+            self.paste(plate((TILE, TILE), 5, SLOT, HIGHLIGHT, 2), left, top)
+            self.write(str(cell.choice), left + TILE // 2, top + TILE // 2, 12, GAIN, align=0.5)
+        elif cell.ghost:
+            self.paste(ghost_sprite(cell.ghost, BOARD), left, top)
+        else:
+            sprite = tile_sprite(cell.tile) if cell.tile else plate((TILE, TILE), 5, SLOT)
+            self.paste(sprite, left, top)
 
 
 def _factories(canvas: _Canvas, scene: Scene) -> None:
@@ -129,7 +133,7 @@ def _centre(canvas: _Canvas, scene: Scene) -> None:
     pitch = min(TILE + 2, (width - 32) // across)
     for place, letter in enumerate(scene.centre):
         y = top + (height + 2 - rows * (TILE + 2)) // 2 + place // across * (TILE + 2)
-        canvas.tile(letter, left + 28 + place % across * pitch, y)
+        canvas.paste(tile_sprite(letter), left + 28 + place % across * pitch, y)
 
 
 def _board(canvas: _Canvas, board: Board, grey: bool, left: int, top: int) -> None:
@@ -145,53 +149,22 @@ def _board(canvas: _Canvas, board: Board, grey: bool, left: int, top: int) -> No
         canvas.write(f"{board.gain:+}", x, top + 23, 14, colour, align=1, bold=True)
     for row in range(LINES):
         y = top + 44 + row * _PITCH
-        _line(canvas, board, row, left + 14 + (LINES - 1) * _PITCH, y)
+        for place, cell in enumerate(board.line_cells(row), LINES - 1 - row):
+            canvas.cell(cell, left + 14 + place * _PITCH, y)
         canvas.write(str(row + 1), left + 165, y + TILE // 2, 12, PENCIL, align=0.5, bold=True)
-        _wall_row(canvas, board, row, grey, left + 180, y)
+        for column in range(COLUMNS):
+            canvas.cell(board.wall_cell(row, column, grey), left + 180 + column * _PITCH, y)
         if points := board.row_points(row):
             canvas.write(f"+{points}", right + 2, y + TILE // 2, 14, GAIN, align=1, bold=True)
     if board.bonuses:
-        canvas.write(
-            str(board.bonuses).replace("  ", " " * 6), left + 14, top + 212, 15, GAIN, bold=True
-        )
+        canvas.write(board.tell_bonuses(" " * 6), left + 14, top + 212, 15, GAIN, bold=True)
     else:
-        _floor(canvas, board, left + 14, top + 196)
+        for slot, cell in enumerate(board.floor_cells()):
+            x, cost = left + 14 + slot * _PITCH, FLOOR_SLOT_COSTS[slot]
+            canvas.cell(cell, x, top + 196)
+            canvas.write(f"-{cost}", x + TILE // 2, top + 231, 11, PENCIL, align=0.5)
     if board.floor_cost:
         canvas.write(f"-{board.floor_cost}", right + 2, top + 208, 14, LOSS, align=1, bold=True)
-
-
-def _line(canvas: _Canvas, board: Board, row: int, rightmost: int, top: int) -> None:
-    tiles = board.lines[row]
-    for slot in range(row + 1):
-        left = rightmost - slot * _PITCH
-        if slot < len(tiles):
-            canvas.tile(tiles[slot], left, top, new=board.is_new_on_line(row, slot))
-        else:
-            canvas.slot(left, top)
-
-
-def _wall_row(canvas: _Canvas, board: Board, row: int, grey: bool, left: int, top: int) -> None:
-    for column in range(COLUMNS):
-        letter, x = board.wall[row][column], left + column * _PITCH
-        if letter != NO_TILE:
-            canvas.tile(letter, x, top, new=(row, column) in board.new_on_wall)
-        elif (row, column) in board.choices:
-            canvas.paste(plate((TILE, TILE), 5, SLOT, HIGHLIGHT, 2), x, top)
-            canvas.write(str(column + 1), x + TILE // 2, top + TILE // 2, 12, GAIN, align=0.5)
-        elif grey:
-            canvas.slot(x, top)
-        else:
-            canvas.paste(ghost_sprite(printed_letter(row, column), BOARD), x, top)
-
-
-def _floor(canvas: _Canvas, board: Board, left: int, top: int) -> None:
-    for slot, cost in enumerate(FLOOR_SLOT_COSTS):
-        x = left + slot * _PITCH
-        if slot < len(board.floor):
-            canvas.tile(board.floor[slot], x, top, new=board.is_new_on_floor(slot))
-        else:
-            canvas.slot(x, top)
-        canvas.write(f"-{cost}", x + TILE // 2, top + TILE + 11, 11, PENCIL, align=0.5)
 
 
 def blend(colour: Colour, towards: Colour, share: float) -> Colour:

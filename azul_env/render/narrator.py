@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, SupportsIndex
 
 from azul_env.render import words
-from azul_env.render.scene import MARKER, NO_TILE, Board, Bonuses, Kind, Scene
+from azul_env.render.scene import MARKER, NO_TILE, Board, Kind, Scene
 from azul_env.replay.replay import Replay, scripted_start
 from azul_env.rules.board import floor_cost
 from azul_env.rules.ending import charge_floor, line_to_place, place_on_wall, tile_until_choice
@@ -23,6 +23,7 @@ from azul_env.rules.state import NOBODY, State
 from azul_env.rules.turn import draft, split_draft, takes_marker
 from azul_env.rules.wall import bonuses, full_colours, new_tile_points
 from azul_env.support.errors import AzulError
+from azul_env.support.printing import counted
 
 AnyMove = Move | str | SupportsIndex
 
@@ -149,7 +150,8 @@ class Narrator:
         wall = int(state["wall"][seat])
         place_on_wall(state, seat, row, column)
         placed = new_tile_points(wall, int(state["wall"][seat]))
-        told = words.tell_placement(colour, row, column, placed[row, column])
+        place, points = f"row {row + 1}, column {column + 1}", counted(placed[row, column], "point")
+        told = f"places {COLOUR_NAMES[colour]} in {place}, for {points}"
         scene = _with_board(self._table(state), seat, new_on_wall=placed)
         return replace(scene, told=f"{self.names[seat]} {told}.", kind=Kind.MOVE)
 
@@ -202,7 +204,7 @@ class Narrator:
     def _result(self, scene: Scene) -> Scene:
         state = self._state()
         for seat in range(self.game.num_players):
-            earned = Bonuses(*bonuses(int(state["wall"][seat]), full_colours(state, seat)))
+            earned = bonuses(int(state["wall"][seat]), full_colours(state, seat))
             won = seat in self.game.winners
             scene = _with_board(scene, seat, bonuses=earned, gain=sum(earned), won=won)
         finishers = [b.name for b in scene.boards if any(NO_TILE not in row for row in b.wall)]

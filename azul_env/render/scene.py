@@ -1,10 +1,10 @@
 """What one picture of the table shows. Tiles are letters, as in a position."""
 
 import enum
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from azul_env.rules.setting import COLOUR_LETTERS, FACTORY_SIZE
+from azul_env.rules.setting import COLOUR_LETTERS, FACTORY_SIZE, FLOOR_SLOTS
 from azul_env.rules.wall import printed_colour
 
 MARKER = "1"  # among tiles, the first-player marker
@@ -18,13 +18,13 @@ class Kind(enum.Enum):
     RESULT = enum.auto()
 
 
-class Bonuses(NamedTuple):
-    rows: int
-    columns: int
-    colours: int
+class Cell(NamedTuple):
+    """A place on a board. With nothing given, it is an empty slot."""
 
-    def __str__(self) -> str:
-        return f"rows +{self.rows}  columns +{self.columns}  colours +{self.colours}"
+    tile: str = ""
+    new: bool = False
+    ghost: str = ""  # the colour that is printed there
+    choice: int = 0  # its column, from 1, if the mover may pick it
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,28 @@ class Board:
     choices: frozenset[tuple[int, int]] = frozenset()  # cells that the mover may pick
     floor_cost: int = 0  # just charged
     gain: int | None = None  # the change of score that this scene explains
-    bonuses: Bonuses | None = None
+    bonuses: tuple[int, ...] = ()  # at the end of the game
+
+    def tell_bonuses(self, gap: str) -> str:
+        return gap.join(map("{} +{}".format, ("rows", "columns", "colours"), self.bonuses))
 
     def row_points(self, row: int) -> int:
         return sum(points for cell, points in self.new_on_wall.items() if cell[0] == row)
 
-    def is_new_on_line(self, line: int, slot: int) -> bool:
-        count = len(self.lines[line])
-        return line == self.new_on_line[0] and count - self.new_on_line[1] <= slot < count
+    def line_cells(self, row: int) -> list[Cell]:
+        """A pattern line fills from the right."""
+        new = self.new_on_line[1] if row == self.new_on_line[0] else 0
+        return _cells(self.lines[row], new, row + 1)[::-1]
 
-    def is_new_on_floor(self, slot: int) -> bool:
-        return len(self.floor) - self.new_on_floor <= slot < len(self.floor)
+    def floor_cells(self) -> list[Cell]:
+        return _cells(self.floor, self.new_on_floor, FLOOR_SLOTS)
+
+    def wall_cell(self, row: int, column: int, grey: bool) -> Cell:
+        if (tile := self.wall[row][column]) != NO_TILE:
+            return Cell(tile, (row, column) in self.new_on_wall)
+        if (row, column) in self.choices:
+            return Cell(choice=column + 1)
+        return Cell(ghost="" if grey else COLOUR_LETTERS[printed_colour(row, column)])
 
 
 @dataclass(frozen=True)
@@ -76,15 +87,12 @@ class Scene:
         """How long to show it, if a move takes 1."""
         return {Kind.SCORING: 3, Kind.RESULT: 6}.get(self.kind, 1)
 
-    def without_caption(self) -> "Scene":
-        return replace(self, told="", status="")
-
     @property
     def centre_capacity(self) -> int:
         """The most that play can put there, unless a written position holds more."""
         return max(len(self.centre), len(self.factories) * (FACTORY_SIZE - 1) + 1)
 
 
-def printed_letter(row: int, column: int) -> str:
-    """The colour that the coloured wall shows in an empty cell."""
-    return COLOUR_LETTERS[printed_colour(row, column)]
+def _cells(tiles: str, new: int, slots: int) -> list[Cell]:
+    filled = [Cell(tile, slot >= len(tiles) - new) for slot, tile in enumerate(tiles)]
+    return filled + [Cell()] * (slots - len(tiles))

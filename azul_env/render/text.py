@@ -2,22 +2,10 @@
 
 import math
 
-from azul_env.render.ink import (
-    ACCENT,
-    BAD,
-    FAINT,
-    GOLD,
-    GOOD,
-    STRONG,
-    Ink,
-    clipped,
-    flowed,
-    padded,
-    width_of,
-    wrapped,
-)
-from azul_env.render.scene import NO_TILE, Board, Scene, printed_letter
-from azul_env.rules.setting import CENTRE, FACTORY_SIZE, FLOOR_SLOT_COSTS, LINES
+from azul_env.render.ink import ACCENT, BAD, FAINT, GOLD, GOOD, STRONG, Ink
+from azul_env.render.layout import clipped, flowed, padded, width_of, wrapped
+from azul_env.render.scene import Board, Cell, Scene
+from azul_env.rules.setting import CENTRE, COLUMNS, FACTORY_SIZE, FLOOR_SLOT_COSTS, LINES
 
 _TILE = 3  # cells
 _BOARD = 37  # cells inside a board's frame, so that two fit 80 columns
@@ -51,7 +39,7 @@ def _supply_in_boxes(scene: Scene, ink: Ink, width: int) -> list[str]:
     boxes = []
     for source in range(1, len(scene.factories) + 1):
         cells, style = _factory_cells(scene, source, ink), _source_style(scene, source)
-        title = ink.styled(f" {source} ", ACCENT if source == scene.source else STRONG)
+        title = ink.styled(f" {source} ", _source_style(scene, source, STRONG))
         boxes.append(ink.box(["".join(cells[:2]), "".join(cells[2:])], _FACTORY, title, style))
 
     spare = min(width, 2 * _BOARD + 5) - len(boxes) * (_FACTORY + 2) - 2
@@ -59,10 +47,8 @@ def _supply_in_boxes(scene: Scene, ink: Ink, width: int) -> list[str]:
     inner = spare if spare >= inner else max(_TILE, min(inner, width - 2))
     tiles, across = [ink.tile(letter) for letter in scene.centre], inner // _TILE
     rows = ["".join(tiles[at : at + across]) for at in range(0, scene.centre_capacity, across)]
-    title = ink.styled(" C ", ACCENT if scene.source == CENTRE else STRONG)
-    centre = ink.box(
-        rows, inner, title + ink.styled("centre ", FAINT), _source_style(scene, CENTRE)
-    )
+    title = ink.styled(" C ", _source_style(scene, CENTRE, STRONG)) + ink.styled("centre ", FAINT)
+    centre = ink.box(rows, inner, title, _source_style(scene, CENTRE))
     if len(rows) == 2:
         return flowed([*boxes, centre], width, gap=0)
     return flowed(boxes, width, gap=0) + centre
@@ -70,7 +56,7 @@ def _supply_in_boxes(scene: Scene, ink: Ink, width: int) -> list[str]:
 
 def _supply_in_rows(scene: Scene, ink: Ink, width: int) -> list[str]:
     def label(name: str, source: int) -> str:
-        return ink.styled(name, ACCENT if source == scene.source else STRONG) + " "
+        return ink.styled(name, _source_style(scene, source, STRONG)) + " "
 
     factories = [
         [label(str(source), source) + "".join(_factory_cells(scene, source, ink, ink.slot()))]
@@ -88,13 +74,13 @@ def _factory_cells(scene: Scene, source: int, ink: Ink, gap: str = " " * _TILE) 
     return cells + [gap] * (FACTORY_SIZE - len(cells))
 
 
-def _source_style(scene: Scene, source: int) -> str:
-    return ACCENT if source == scene.source else FAINT
+def _source_style(scene: Scene, source: int, usual: str = FAINT) -> str:
+    return ACCENT if source == scene.source else usual
 
 
 def _board(board: Board, grey: bool, ink: Ink, compact: bool) -> list[str]:
     rows = [_row(board, row, grey, ink) for row in range(LINES)]
-    bonuses = ink.styled(f" {board.bonuses}", GOOD) if board.bonuses else ""
+    bonuses = ink.styled(" " + board.tell_bonuses("  "), GOOD) if board.bonuses else ""
     if not compact:
         costs = "".join(f"-{cost} " for cost in FLOOR_SLOT_COSTS)
         rows += [bonuses, _floor(board, ink, costs_in_slots=False), ink.styled(f" {costs}", FAINT)]
@@ -107,37 +93,33 @@ def _board(board: Board, grey: bool, ink: Ink, compact: bool) -> list[str]:
     title = f" {sign}{ink.styled(name, STRONG if style == FAINT else style)} "
     box = ink.box(rows, _BOARD, title, style, score)
     if compact:
-        box[-1] = ink.bottom_edge(bonuses or _floor(board, ink, costs_in_slots=True), _BOARD, style)
+        last = bonuses or _floor(board, ink, costs_in_slots=True)
+        box[-1] = ink.mark("╰", style) + padded(last, _BOARD) + ink.mark("╯", style)
     return box
 
 
 def _row(board: Board, row: int, grey: bool, ink: Ink) -> str:
-    """A pattern line, which fills from the right, and its row of the wall."""
-    tiles = board.lines[row]
-    line = [
-        ink.tile(tiles[slot], new=board.is_new_on_line(row, slot))
-        if slot < len(tiles)
-        else ink.slot()
-        for slot in reversed(range(row + 1))
-    ]
-    wall = [_wall_cell(board, row, column, grey, ink) for column in range(len(board.wall[row]))]
+    """A pattern line, and its row of the wall."""
+    line = [_cell(cell, ink) for cell in board.line_cells(row)]
+    wall = [_cell(board.wall_cell(row, column, grey), ink) for column in range(COLUMNS)]
     points = ink.styled(f"{points:+3}", GOOD) if (points := board.row_points(row)) else ""
     indent = " " * (1 + _TILE * (LINES - 1 - row))
     return indent + "".join(line) + ink.styled(f" {row + 1} ", STRONG) + "".join(wall) + points
 
 
-def _wall_cell(board: Board, row: int, column: int, grey: bool, ink: Ink) -> str:
-    if (letter := board.wall[row][column]) != NO_TILE:
-        return ink.tile(letter, new=(row, column) in board.new_on_wall)
-    if (row, column) in board.choices:
-        return ink.styled(f"@{column + 1} ", ACCENT)
-    return ink.slot() if grey else ink.ghost(printed_letter(row, column))
+def _cell(cell: Cell, ink: Ink) -> str:
+    if cell.tile:
+        return ink.tile(cell.tile, new=cell.new)
+    if cell.choice:
+        return ink.styled(f"@{cell.choice} ", ACCENT)
+    return ink.ghost(cell.ghost) if cell.ghost else ink.slot()
 
 
 def _floor(board: Board, ink: Ink, *, costs_in_slots: bool) -> str:
-    cells = [ink.tile(tile, new=board.is_new_on_floor(i)) for i, tile in enumerate(board.floor)]
-    for cost in FLOOR_SLOT_COSTS[len(cells) :]:
-        cells.append(ink.styled(f"-{cost} ", FAINT) if costs_in_slots else ink.slot())
+    cells = [
+        ink.styled(f"-{cost} ", FAINT) if costs_in_slots and not cell.tile else _cell(cell, ink)
+        for cell, cost in zip(board.floor_cells(), FLOOR_SLOT_COSTS, strict=True)
+    ]
     floor = " " + "".join(cells) + ink.styled(" F", STRONG) + ink.styled(" floor", FAINT)
     charged = ink.styled(f"{-board.floor_cost:3}", BAD) if board.floor_cost else ""
     return padded(floor, _BOARD - 3) + charged

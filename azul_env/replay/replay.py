@@ -73,23 +73,18 @@ class Replay:
 
     def to_dict(self) -> dict[str, Any]:
         """The game as plain JSON: one line of a replay file."""
-        record: dict[str, Any] = {
-            "format": FORMAT,
-            "version": VERSION,
-            "wall": self.wall,
-            "players": list(self.players),
-            "first_player": self.first_player,
-        }
-        if self.max_rounds != DEFAULT_MAX_ROUNDS:
-            record["max_rounds"] = self.max_rounds
-        if self.position is not None:
-            record["position"] = copy.deepcopy(self.position)
-        record["rounds"] = [_round_to_dict(each) for each in self.rounds]
-        if self.winners:
-            record["winners"] = list(self.winners)
-        if self.forfeit is not None:
-            record["forfeit"] = self.forfeit
-        return record
+        return _given(
+            format=FORMAT,
+            version=VERSION,
+            wall=self.wall,
+            players=list(self.players),
+            first_player=self.first_player,
+            max_rounds=None if self.max_rounds == DEFAULT_MAX_ROUNDS else self.max_rounds,
+            position=copy.deepcopy(self.position),
+            rounds=[_round_to_dict(each) for each in self.rounds],
+            winners=list(self.winners) or None,
+            forfeit=self.forfeit,
+        )
 
     def __repr__(self) -> str:
         return f"<Replay: {self.players}, {len(self.moves)} moves, scores {self.scores}>"
@@ -105,10 +100,9 @@ def scripted_start(replay: Replay, *, seed: int = 0) -> Game:
 
 
 def _round_to_dict(played: Round) -> dict[str, Any]:
-    record: dict[str, Any] = {}
-    if played.factories is not None:
-        record["factories"] = list(played.factories)
-    record["moves"] = [str(move) for move in played.moves]
-    if played.scores is not None:
-        record["scores"] = list(played.scores)
-    return record
+    factories, _, scores = (None if each is None else list(each) for each in played)
+    return _given(factories=factories, moves=list(map(str, played.moves)), scores=scores)
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}

@@ -6,6 +6,7 @@ import json
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -63,8 +64,9 @@ class ReplayLog:
         """Put `new` in the place of the first game that equals `old`, or else at the end."""
         if self.path.is_file():
             with _locked(self.path):
-                records = _with_replaced(read_records(self.path), old, new)
-                _write_records(self.path, records, _is_gzipped(self.path))
+                records = read_records(self.path)
+                before = takewhile(lambda record: record != old, records)  # this uses up `old` too
+                _write_records(self.path, chain(before, [new], records), _is_gzipped(self.path))
         else:
             self.add_record(new)
 
@@ -78,13 +80,6 @@ class ReplayLog:
             raise AzulError(f"{name_of(self.path)} is not a replay file.")
         if start.startswith("[") or not _ends_with_a_game(self.path):
             _write_records(self.path, read_records(self.path), _is_gzipped(self.path))
-
-
-def _with_replaced(records: Iterable[Record], old: Record, new: Record) -> Iterator[Record]:
-    waiting = [new]
-    for record in records:
-        yield waiting.pop() if waiting and record == old else record
-    yield from waiting
 
 
 def _write_records(path: StrPath, records: Iterable[Record], zipped: bool) -> None:

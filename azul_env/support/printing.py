@@ -1,6 +1,9 @@
 """Text for people to read."""
 
+import csv
+import io
 import unicodedata
+from collections.abc import Iterable
 
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp"}  # Unicode categories
 
@@ -14,6 +17,12 @@ def printable(text: object) -> str:
         ascii(character)[1:-1] if unicodedata.category(character) in _UNPRINTABLE else character
         for character in str(text)
     )
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(cells)
+    return text.getvalue()
 
 
 def counted(number: int, noun: str) -> str:

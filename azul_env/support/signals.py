@@ -81,8 +81,3 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
         sys.exit(128 + signal.SIGTERM)
     if received:
         raise KeyboardInterrupt
-
-
-def stopping_on_sigterm() -> contextlib.AbstractContextManager[None]:
-    """SIGTERM unwinds the stack, as Ctrl-C does."""
-    return handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

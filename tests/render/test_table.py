@@ -6,7 +6,8 @@ import pytest
 
 from azul_env import Game, read_replays
 from azul_env.render.image import table_array
-from azul_env.render.ink import Ink, takes_colour, width_of
+from azul_env.render.ink import Ink, takes_colour
+from azul_env.render.layout import width_of
 from azul_env.render.narrator import Narrator, scene_of, scenes_of
 from azul_env.render.scene import Kind
 from azul_env.render.text import table_lines, table_text

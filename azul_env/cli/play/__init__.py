@@ -5,37 +5,37 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import DEFAULT_SPEED, AllowCode, Players, Position, Save, Seed, Speed, Wall
+from azul_env.cli import flags
 from azul_env.support.errors import AzulError, whole_number
 
 
 def command(
     vs: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="SPEC",
-            help="An opponent: an agent, human or human:NAME. Repeat it for more. "
+        flags.option(
+            "SPEC",
+            "An opponent: an agent, human or human:NAME. Repeat it for more. "
             "The default is heuristic.",
         ),
     ] = None,
-    players: Players = None,
-    wall: Wall = None,
+    players: flags.Players = None,
+    wall: flags.Wall = None,
     seat: Annotated[int | None, typer.Option(help="Your seat. Seat 0 moves first.")] = None,
     name: Annotated[str | None, typer.Option(help="Your name.")] = None,
-    seed: Seed = None,
-    position: Position = None,
-    save: Save = None,
+    seed: flags.Seed = None,
+    position: flags.Position = None,
+    save: flags.Save = None,
     resume: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Go on with a game in this replay file.")
+        Path | None, flags.option("FILE", "Go on with a game in this replay file.")
     ] = None,
     game: Annotated[
-        int | None, typer.Option(metavar="N", help="Which game to resume. By default, the last.")
+        int | None, flags.option("N", "Which game to resume. By default, the last.")
     ] = None,
     judge: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="Gives the hints. By default, the strongest.")
+        str | None, flags.option("SPEC", "Gives the hints. By default, the strongest.")
     ] = None,
-    speed: Speed = DEFAULT_SPEED,
-    allow_code: AllowCode = False,
+    speed: flags.Speed = flags.DEFAULT_SPEED,
+    allow_code: flags.AllowCode = False,
 ) -> None:
     """Play against agents or other people."""
     if resume and (players, wall, position) != (None, None, None):

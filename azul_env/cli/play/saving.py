@@ -1,6 +1,7 @@
 """Saved games of `azul play`: replays with a `play` key that says who sits where."""
 
 import contextlib
+import dataclasses
 import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,14 +90,8 @@ def check_harmless(spec: str) -> None:
 
 def start_of(replay: Replay, seed: int) -> Game:
     """A start that deals as the replay did. If `seed` gave those deals, it gives the rest too."""
-    if replay.position is None:
-        seats, options = len(replay.players), {"first_player": replay.first_player, "seed": seed}
-        seeded = Game(seats, replay.wall, deals=(), max_rounds=replay.max_rounds, **options)
-    else:
-        seeded = Game.from_dict(replay.position, seed=seed, max_rounds=replay.max_rounds)
-    try:
+    seeded = scripted_start(dataclasses.replace(replay, rounds=()), seed=seed)
+    with contextlib.suppress(AzulError):
         if record_game(seeded, replay.moves).rounds == replay.rounds:
             return seeded
-    except AzulError:
-        pass
     return scripted_start(replay, seed=derive_seed(seed, "round", len(replay.rounds)))

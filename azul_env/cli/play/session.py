@@ -15,7 +15,8 @@ from azul_env.cli.viewer import terminal
 from azul_env.cli.viewer.analysis import Opinion, load_judge
 from azul_env.cli.viewer.live import LiveGame
 from azul_env.cli.viewer.terminal import current_ink, print_scene, say, terminal_size
-from azul_env.render.ink import BAD, FAINT, wrapped
+from azul_env.render.ink import BAD, FAINT
+from azul_env.render.layout import wrapped
 from azul_env.render.narrator import Narrator
 from azul_env.render.scene import Kind, Scene
 from azul_env.rules.move import Move

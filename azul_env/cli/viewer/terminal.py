@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from prompt_toolkit import ANSI, Application, PromptSession, print_formatted_text
 from prompt_toolkit.application import get_app_session
@@ -16,7 +17,8 @@ from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 from prompt_toolkit.output import ColorDepth
 
-from azul_env.render.ink import Ink, clipped, takes_colour
+from azul_env.render.ink import Ink, takes_colour
+from azul_env.render.layout import clipped
 from azul_env.render.scene import Scene
 from azul_env.render.text import table_lines
 
@@ -61,7 +63,7 @@ def print_scene(scene: Scene, notes: Sequence[str] = ()) -> None:
 def fitted(scene: Scene, below: Sequence[str], reserve: int) -> list[str]:
     """The table and the lines below it. It turns compact to leave them `reserve` rows."""
     (width, height), ink = terminal_size(), current_ink()
-    bare = table_lines(scene.without_caption(), ink, width)
+    bare = table_lines(replace(scene, told="", status=""), ink, width)
     compact = len(bare) + _CAPTION_ROWS + reserve > height
     lines = [*table_lines(scene, ink, width, compact=compact), *below]
     return [clipped(line, width) for line in lines]

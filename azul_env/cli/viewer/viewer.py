@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from azul_env.cli.flags import FASTEST, SLOWEST
 from azul_env.cli.viewer.browsing import FileBrowser, GameScenes
 from azul_env.cli.viewer.terminal import Screen, current_ink, fitted, print_scene, terminal_size
-from azul_env.render.ink import ACCENT, BAD, FAINT, width_of, wrapped
+from azul_env.render.ink import ACCENT, BAD, FAINT
+from azul_env.render.layout import width_of, wrapped
 from azul_env.render.scene import Kind, Scene
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable

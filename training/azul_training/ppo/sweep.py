@@ -15,7 +15,7 @@ from azul_env.parallel.workers import PackedFiles, Workers, open_workers
 from azul_env.support.atomic import StrPath, write_atomically
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
-from azul_env.support.signals import stopping_on_sigterm
+from azul_env.support.signals import ending_with
 from azul_training.ppo.config import TrainConfig
 from azul_training.ppo.learner import Dependencies
 from azul_training.ppo.trainer import dependencies_of, run
@@ -69,7 +69,7 @@ def sweep(
         raise AzulError("With --ray, name your policy as module:Name and install it on each node.")
     dependencies = list(map(dependencies_of, launches))
     try:
-        with stopping_on_sigterm(), open_workers(jobs=jobs, ray=ray) as workers:
+        with ending_with(lambda: None), open_workers(jobs=jobs, ray=ray) as workers:
             _train_all(launches, dependencies, workers)
     except (KeyboardInterrupt, SystemExit):
         whole = dataclasses.replace(launches[0], folder=root)

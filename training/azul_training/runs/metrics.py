@@ -13,6 +13,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from azul_env.support.atomic import append_whole, write_atomically
 from azul_env.support.errors import AzulError, quote
+from azul_env.support.printing import csv_line
 from azul_env.support.streams import read_text
 
 METRICS, TENSORBOARD = "metrics.csv", "tensorboard"
@@ -66,7 +67,7 @@ class Metrics:
         earlier = read_metrics(run) if self._path.exists() else []
         kept = [row for row in earlier if row["steps"] <= steps]
         self._names = list(dict.fromkeys(itertools.chain(names, *kept)))  # with any a user added
-        write_atomically(self._path, _line(self._names) + "".join(map(self._format, kept)))
+        write_atomically(self._path, csv_line(self._names) + "".join(map(self._format, kept)))
 
         folder = run / TENSORBOARD
         is_lost = not any(folder.glob("events.*"))
@@ -87,7 +88,7 @@ class Metrics:
         self._writer.close()
 
     def _format(self, row: Row) -> str:
-        return _line([_number(name, row.get(name, math.nan)) for name in self._names])
+        return csv_line([_number(name, row.get(name, math.nan)) for name in self._names])
 
     def _add_scalars(self, row: Row) -> None:
         for name, value in row.items():
@@ -98,9 +99,3 @@ class Metrics:
 
 def _number(name: str, value: float) -> str:
     return "" if math.isnan(value) else f"{value:.0f}" if name == "steps" else f"{value:.6g}"
-
-
-def _line(cells: Sequence[str]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(cells)
-    return text.getvalue()
