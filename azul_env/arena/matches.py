@@ -49,14 +49,10 @@ class Series:
         """`replays` is how many of each match's first games to keep."""
         self.matches = matches
         self.tallies = [Tally.empty(match.setting.num_players) for match in matches]
-        self.games = 0
+        self.games, self.planned_games = 0, sum(match.games for match in matches)
         self.failure: Failure | None = None
         self._kept = replays
         self._logs: dict[int, tuple[Chunk, Log]] = {}
-
-    @property
-    def planned_games(self) -> int:
-        return sum(match.games for match in self.matches)
 
     @property
     def is_complete(self) -> bool:

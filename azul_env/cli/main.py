@@ -16,7 +16,8 @@ _COMMANDS = ("train", "eval", "tournament", "watch", "play", "replay", "plot", "
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
-def build_app() -> typer.Typer:
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
     app = typer.Typer(
         help="Train, evaluate, watch and play Azul agents.",
         no_args_is_help=True,
@@ -28,17 +29,12 @@ def build_app() -> typer.Typer:
     for name in _COMMANDS:
         module = importlib.import_module(f"azul_env.cli.{name}")
         app.command(name, cls=getattr(module, "Command", None))(module.command)
-    return app
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the encoding
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell("Warning:", str(message))
-            build_app()(args=argv, prog_name="azul")
+            app(args=argv, prog_name="azul")
     except SystemExit as done:
         return done.code if isinstance(done.code, int) else int(done.code is not None)
     except KeyboardInterrupt:

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import shlex
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from azul_env.agents.specs import BUILT_IN, split_path
 from azul_env.cli.viewer.live import LiveGame
@@ -66,8 +66,7 @@ def read_saved(path: Path, number: int | None) -> SavedGame:
     replay = checked_replay(record, name)
     if replay.winners:
         raise AzulError(f"{name} is over. Look at it with azul replay, or choose with --game.")
-    seats: Any = record.get("play")
-    if seats is None:
+    if (seats := record.get("play")) is None:
         return SavedGame(record, replay, None, None)
     specs = seats.get("agents") if isinstance(seats, dict) else None
     if (
