@@ -66,9 +66,9 @@ def test_an_edit_in_another_file_recompiles_a_kernel(install):
     assert [install.probe(), install.probe()] == ["1 compiled", "1 cached"]
     source = install.package / "rules" / "setting.py"
     stat = source.stat()
-    source.write_text(source.read_text().replace("(1, 1, 2,", "(9, 1, 2,"))
+    source.write_text(source.read_text().replace("(1, 1, 2,", "(0, 1, 2,"))
     os.utime(source, ns=(stat.st_atime_ns, stat.st_mtime_ns))  # the same size, and the same date
-    assert install.probe() == "9 compiled"
+    assert install.probe() == "0 compiled"
     assert len(list(install.package.rglob("*.nbc"))) == 1
 
 
