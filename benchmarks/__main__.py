@@ -4,11 +4,12 @@ import argparse
 import sys
 
 from benchmarks.agents import agents
+from benchmarks.learning import learning
 from benchmarks.memory import memory
 from benchmarks.speed import scaling, settings
 from benchmarks.startup import startup
 
-PARTS = {part.__name__: part for part in (settings, scaling, startup, memory, agents)}
+PARTS = {part.__name__: part for part in (settings, scaling, startup, memory, agents, learning)}
 
 
 def main() -> int:

@@ -1,4 +1,6 @@
 # Three players on the grey wall, by self-play, in a few minutes.
 num_players: 3
 wall: grey
-steps: 400_000
+steps: 1_000_000
+policy: {name: afterstate}
+checkpoints: {every: 250_000}

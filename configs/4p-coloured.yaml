@@ -1,4 +1,6 @@
 # Four players on the coloured wall, by self-play, in a few minutes.
 num_players: 4
 wall: coloured
-steps: 400_000
+steps: 1_000_000
+policy: {name: afterstate}
+checkpoints: {every: 250_000}

@@ -1,2 +1,4 @@
 # A good two-player agent in about a minute.
-steps: 300_000
+steps: 750_000
+policy: {name: afterstate}
+checkpoints: {every: 250_000}

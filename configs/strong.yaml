@@ -1,10 +1,7 @@
-# The shipped two-player `ppo`: a wider network, for about 40 minutes.
-steps: 12_000_000
-policy: {trunk: 192, head: 128}
-ppo:
-  envs: 512
-  minibatch: 1024
-  learning_rate: 1.5e-3
-  entropy: 0.03
-  final_entropy: 0.002
-checkpoints: {every: 1_000_000, opponents: [search], games: 200}
+# The shipped `ppo` for two players on the coloured wall.
+num_players: 2
+wall: coloured
+steps: 24_000_000
+policy: {name: afterstate, depth: 2}
+ppo: {envs: 512, minibatch: 2048, epochs: 2}
+checkpoints: {every: 4_000_000, opponents: ["search:nodes=1000"]}

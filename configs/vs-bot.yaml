@@ -1,3 +1,5 @@
 # One fixed opponent instead of self-play. Choose another with --set 'opponents={greedy: 1}'.
-steps: 400_000
+steps: 750_000
 opponents: {heuristic: 1}
+policy: {name: afterstate}
+checkpoints: {every: 250_000}

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from azul_env.agents.afterstate_network import AfterstateNetwork
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.protocol import Rows
 from azul_env.compiled.jit import kernel
@@ -153,6 +154,9 @@ class Architecture(NamedTuple):
 
 
 POLICIES = {
+    "afterstate": Architecture(
+        AfterstateNetwork, "afterstate_ppo:AfterstatePPO", ("width", "hidden", "depth")
+    ),
     "moves": Architecture(MoveNetwork, "move_policy:MovePPO", ("trunk", "head", "lookahead")),
     "mlp": Architecture(MlpNetwork, "algorithm:MlpPPO", ("layers",)),
 }

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
+from azul_env.compiled.vectors import aligned_zeros
+from azul_env.encoding.outlook import first_alike
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
 from azul_env.rules.state import States
 from azul_env.search.alpha_beta import think
 from azul_env.search.memory import SEARCH, Search
-from azul_env.search.move_order import first_alike
 from azul_env.search.value_network import VALUE_WEIGHTS
 from azul_env.search.values import TUNED, in_points, pack_weights
 from azul_env.support.errors import AzulError
@@ -23,7 +24,6 @@ EXPERT_SETTING = Setting(2, "coloured")
 _MOST_NODES, _MOST_MS = 10**9, 600_000
 _QUICK_NODES = 1000  # up to here, a move takes well under a millisecond
 _NO_NETWORK = np.zeros(1, VALUE_WEIGHTS)
-_CACHE_LINE = 64
 _WEIGHTS = pack_weights(TUNED)
 _this_thread = threading.local()
 
@@ -114,8 +114,7 @@ class ExpertBot(SearchBot):
 
 @functools.lru_cache(8)
 def pack_network(checkpoint: Checkpoint) -> NDArray[np.void]:
-    memory = np.zeros(VALUE_WEIGHTS.itemsize + _CACHE_LINE, np.uint8)
-    network = np.frombuffer(memory, VALUE_WEIGHTS, 1, -memory.ctypes.data % _CACHE_LINE)
+    network = aligned_zeros(1, dtype=VALUE_WEIGHTS)
     for name in VALUE_WEIGHTS.names or ():
         network[name] = checkpoint.tensor(name, *VALUE_WEIGHTS[name].shape)
     return network

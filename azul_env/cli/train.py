@@ -13,7 +13,7 @@ def command(
         str | None,
         typer.Argument(
             metavar="PRESET|FILE.yaml",
-            help="quick, strong, vs-bot, mlp, 2p-coloured ... 4p-grey, or a file. "
+            help="quick, 2p-coloured ... 4p-grey, strong, vs-bot, exploit, moves, mlp, or a file. "
             "With --resume, a run folder will do.",
         ),
     ] = None,

@@ -1,16 +1,27 @@
-"""Arithmetic on short float32 vectors, which numba alone would do one number at a time.
+"""Arithmetic on short vectors, which numba alone would do one number at a time.
 
 Each function is plain Python, followed by the vector instructions that replace it when compiled.
 `size` must be a constant.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numpy.typing import NDArray
 
 from azul_env.compiled.machine import Floats, compiles_to
+
+LANES = 64  # the floats that a loop can keep in vector registers
+_CACHE_LINE = 64
+
+
+def aligned_zeros(*shape: int, dtype: Any = np.float32) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no vector lies across two."""
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % _CACHE_LINE)
 
 
 def add_scaled(total: Floats, vector: Floats, scale: np.float32, size: int) -> None:
@@ -39,6 +50,31 @@ def _positive_places(context: Any, builder: Any, signature: Any, args: Any) -> A
     return builder.zext(builder.bitcast(above, ir.IntType(size)), ir.IntType(64))
 
 
+def differing_places(first: NDArray[np.int16], second: NDArray[np.int16], size: int) -> int:
+    """One bit for each place where two vectors differ. `size` is at most 64."""
+    return sum(1 << place for place in range(size) if first[place] != second[place])
+
+
+@compiles_to(differing_places, types.int64, types.Array, types.Array, types.IntegerLiteral)
+def _differing_places(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    size = signature.args[2].literal_value
+    pointers = (_pointer(context, builder, signature.args[i], args[i], size) for i in (0, 1))
+    differ = builder.icmp_unsigned("!=", *(builder.load(each, align=2) for each in pointers))
+    return builder.zext(builder.bitcast(differ, ir.IntType(size)), ir.IntType(64))
+
+
+def copy_vector(target: NDArray[Any], source: NDArray[Any], size: int) -> None:
+    target[:size] = source[:size]
+
+
+@compiles_to(copy_vector, types.none, types.Array, types.Array, types.IntegerLiteral)
+def _copy_vector(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    size = signature.args[2].literal_value
+    target, source = (_pointer(context, builder, signature.args[i], args[i], size) for i in (0, 1))
+    builder.store(builder.load(source, align=2), target, align=2)
+    return context.get_dummy_value()
+
+
 def in_every_lane(builder: Any, number: Any, size: int) -> Any:
     index = ir.IntType(32)
     first = builder.insert_element(ir.VectorType(number.type, size)(None), number, index(0))
@@ -46,6 +82,8 @@ def in_every_lane(builder: Any, number: Any, size: int) -> Any:
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, size: int) -> Any:
-    """A pointer to an array's first `size` floats, as one vector."""
+    """A pointer to an array's first `size` numbers, as one vector."""
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(data, ir.VectorType(ir.FloatType(), size).as_pointer())
+    return builder.bitcast(
+        data, ir.VectorType(context.get_data_type(kind.dtype), size).as_pointer()
+    )

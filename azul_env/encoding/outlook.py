@@ -92,3 +92,13 @@ def longest_row(wall: int) -> int:
 def known_starter(state: State) -> int:
     """Who starts the round to come, or NOBODY while the marker can still be taken."""
     return wide(state["marker"]) if state["on_table"] else next_starter(state)
+
+
+@inlined
+def first_alike(state: State, block: int) -> int:
+    """The first factory that holds the same tiles. Any other block of actions gives itself."""
+    if block < num_sources(state):
+        for factory in range(1, block):
+            if state["sources"][factory] == state["sources"][block]:
+                return factory
+    return block

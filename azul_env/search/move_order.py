@@ -2,6 +2,7 @@
 
 from azul_env.compiled.jit import compiled, inlined
 from azul_env.compiled.machine import Ints, lowest_bit, wide
+from azul_env.encoding.outlook import first_alike
 from azul_env.rules.board import room_on_line
 from azul_env.rules.heaps import count_of
 from azul_env.rules.setting import DESTINATIONS, DRAFTS_PER_SOURCE
@@ -34,16 +35,6 @@ def list_candidates(search: Search, state: State, first: int, candidates: Ints) 
             candidates[count] = (_FIRST if action == first else priority) * _ACTIONS + action
             count += 1
     return count
-
-
-@inlined
-def first_alike(state: State, block: int) -> int:
-    """The first factory that holds the same tiles. Any other block of actions gives itself."""
-    if block < num_sources(state):
-        for factory in range(1, block):
-            if state["sources"][factory] == state["sources"][block]:
-                return factory
-    return block
 
 
 @inlined

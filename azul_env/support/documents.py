@@ -1,4 +1,4 @@
-"""Reading a small JSON or YAML file. Bad content raises `AzulError`; a missing file, `OSError`."""
+"""Small JSON and YAML files. Bad content raises `AzulError`; a missing file, `OSError`."""
 
 import re
 from typing import Any, ClassVar
@@ -17,6 +17,7 @@ _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map")}
 _DIGITS = r"[0-9][0-9_]*"
 _INT = re.compile(rf"[-+]?(?:{_DIGITS}|0x[0-9a-fA-F]+)\Z")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 _FLOAT = re.compile(
     rf"(?:[-+]?(?:{_DIGITS}(?:\.[0-9_]*)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?"
     r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))\Z"
@@ -46,6 +47,20 @@ def parse_yaml(text: str, *, name: str = "The YAML") -> Any:
         raise AzulError(f"{name}{line}: {printable(problem[:200])}.") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise AzulError(f"{name}: {printable(str(error).splitlines()[0][:200])}.") from None
+
+
+def dump_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False)
+
+
+class Grouped(float):
+    """A number such as `300.000`, whose point may have been meant to mark thousands."""
+
+    text: str
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes text that `Loader` would read as a number, as well as what YAML 1.1 would."""
 
 
 class Loader(yaml.SafeLoader):
@@ -131,10 +146,15 @@ def _real(loader: Loader, node: Any) -> float | int:
     """A whole number with an exponent, such as `1e6`, is an int, so it serves as a count too."""
     text = loader.construct_scalar(node).replace("_", "").lower()
     number = float(text.replace(".inf", "inf").replace(".nan", "nan"))
+    if _GROUPED.fullmatch(text):
+        number = Grouped(number)
+        number.text = text
     return int(number) if "e" in text and number.is_integer() and abs(number) < 2**53 else number
 
 
-Loader.add_implicit_resolver(_TAG + "int", _INT, list("-+0123456789"))
-Loader.add_implicit_resolver(_TAG + "float", _FLOAT, list("-+0123456789."))
+for _side in (Loader, _Dumper):
+    _side.add_implicit_resolver(_TAG + "int", _INT, list("-+0123456789"))
+    _side.add_implicit_resolver(_TAG + "float", _FLOAT, list("-+0123456789."))
+_Dumper.add_representer(Grouped, yaml.SafeDumper.represent_float)
 Loader.add_constructor(_TAG + "int", _whole)
 Loader.add_constructor(_TAG + "float", _real)

@@ -7,7 +7,8 @@ from tests.training.tiny_runs import latest, logged_steps, train_tiny, write_tin
 
 def test_a_sweep_trains_and_resumes_on_ray(ray_cluster, azul):
     train_tiny("opponent")
-    sweep = f"train {write_tiny(opponents={'opponent': 1})} --seeds 2 --out"
+    config = write_tiny(opponents={"opponent": 1, "self": 1}, policy={"name": "afterstate"})
+    sweep = f"train {config} --seeds 2 --out"
     board, points = EventAccumulator("there/seed-0/tensorboard"), []
     for more in ("", "--resume --set steps=768"):
         assert azul(f"{sweep} there {more} --ray {ray_cluster.address}").status == 0

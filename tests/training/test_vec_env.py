@@ -66,3 +66,20 @@ def test_illegal_actions_forfeit_or_raise():
 def test_sb3_still_has_the_private_names_that_we_use(name):
     stock = DummyVecEnv([lambda: gymnasium.make("CartPole-v1")])
     assert hasattr(stock, name), f"stable-baselines3 has dropped VecEnv.{name}: mend vec_env.py."
+
+
+def test_episodes_are_reported_as_sb3s_monitor_reports_them():
+    env = make_vec_env(4, reward="margin", seed=0)
+    monitored, compared = VecMonitor(make_vec_env(4, reward="margin", seed=0)), 0
+    env.reset(), monitored.reset()
+    for _ in range(150):
+        actions = env.action_masks().argmax(1)
+        for ours, theirs in zip(env.step(actions)[3], monitored.step(actions)[3], strict=True):
+            assert ours.keys() == theirs.keys()
+            if ours:
+                compared += 1
+                assert ours["episode"].keys() == theirs["episode"].keys()
+                assert [ours["episode"][key] for key in "rl"] == [
+                    theirs["episode"][key] for key in "rl"
+                ]
+    assert compared > 8

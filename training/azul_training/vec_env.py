@@ -1,5 +1,6 @@
 """The batched games as a stable-baselines3 `VecEnv`: the only user of that library's `_` names."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from azul_env.agents.protocol import Actions
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
 from azul_env.envs.batch import Batch, Outcome
@@ -16,6 +18,7 @@ from azul_env.envs.options import Options
 from azul_env.envs.referee import Referee
 from azul_env.rules.chance import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
+from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, whole_number
 
 
@@ -36,6 +39,7 @@ class BatchVecEnv(VecEnv):
         self.outcome: Outcome  # of the last step, with every seat's reward
         self.final_scores: list[NDArray[np.int64]]  # of the games that the last step ended
         self._masks: Mask | None = None
+        self._open_episodes()
         self.seed()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -45,6 +49,12 @@ class BatchVecEnv(VecEnv):
         return self._seeds
 
     def reset(self) -> Floats:
+        self.deal()
+        self._open_episodes()
+        return self._observe()
+
+    def deal(self) -> None:
+        """`reset`, for a learner that reads `states`."""
         for batch, rows in self._groups:
             if self._seeds[0] is not None:
                 batch.episodes["next_seed"] = [checked_seed(seed) for seed in self._seeds[rows]]
@@ -55,7 +65,6 @@ class BatchVecEnv(VecEnv):
                 batch.reset(np.array([row]), position=self._rules.position_in(options))
         self._reset_seeds()
         self._reset_options()
-        return self._observe()
 
     def step_async(self, actions: np.ndarray) -> None:
         given, num_actions = np.ravel(actions), self.action_masks().shape[1]
@@ -70,30 +79,47 @@ class BatchVecEnv(VecEnv):
                 self._referee.object_to(batch.states[row], self._actions[game], game)
 
     def step_wait(self) -> VecEnvStepReturn:
+        finals: list[Floats] = []
+        movers, rewards, ended = self.play(self._actions, finals)
+        reward = rewards[np.arange(self.num_envs), movers].astype(np.float32)
+        self._returns += reward
+        self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        outcomes = [batch.step(self._actions[rows]) for batch, rows in self._groups]
-        for (batch, rows), outcome in zip(self._groups, outcomes, strict=True):
-            ended = np.flatnonzero(outcome.ended)
+        for row, final, scores in zip(ended.nonzero()[0], finals, self.final_scores, strict=True):
+            infos[row] = {
+                "terminal_observation": final,
+                "TimeLimit.truncated": False,
+                "scores": scores,
+                "episode": {  # as stable-baselines3's `Monitor` gives it
+                    "r": round(self._returns[row].item(), 6),
+                    "l": self._lengths[row].item(),
+                    "t": round(time.time() - self._opened_at, 6),
+                },
+            }
+        self._returns[ended], self._lengths[ended] = 0, 0
+        return self._observe(), reward, ended, infos
+
+    def play(self, actions: Actions, finals: list[Floats] | None = None) -> Outcome:
+        """Step with legal actions. `finals` gets the last observation of each game that ends."""
+        outcomes, self.final_scores = [], []
+        for batch, rows in self._groups:
+            outcomes.append(batch.step(actions[rows]))
+            ended = np.flatnonzero(outcomes[-1].ended)
             scores = batch.states["score"][ended, : batch.setting.num_players]
-            for row, final, points in zip(ended, batch.observe(ended)[0], scores, strict=True):
-                infos[rows.start + row] = {
-                    "terminal_observation": final,
-                    "TimeLimit.truncated": False,
-                    "scores": points.astype(np.int64),
-                }
+            self.final_scores.extend(scores.astype(np.int64))
+            if finals is not None:
+                finals.extend(batch.observe(ended)[0])
             batch.reset(ended)
         self.outcome = Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
-        self.final_scores = [info["scores"] for info in infos if info]
-        rewards = self.outcome.rewards[np.arange(self.num_envs), self.outcome.movers]
-        return self._observe(), rewards.astype(np.float32), self.outcome.ended, infos
+        return self.outcome
 
     def action_masks(self) -> Mask:
         if self._masks is None:
             raise ResetNeeded("No games are in progress. Call reset() first.")
         return self._masks
 
-    def next_movers(self) -> NDArray[np.int8]:
-        return np.concatenate([batch.states["to_move"] for batch, _ in self._groups])
+    def states(self) -> States:
+        return join_records([batch.states for batch, _ in self._groups])
 
     def env_method(
         self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any
@@ -115,10 +141,24 @@ class BatchVecEnv(VecEnv):
     def close(self) -> None:
         pass
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_returns" not in state:  # a pickle of version 1
+            self._open_episodes()
+
+    def _open_episodes(self) -> None:
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._opened_at = time.time()
+
     def _observe(self) -> Floats:
         parts = zip(*(batch.observe() for batch, _ in self._groups), strict=True)
         observations, self._masks = map(np.concatenate, parts)
         return observations
+
+
+def join_records(arrays: Sequence[NDArray[np.void]]) -> NDArray[np.void]:
+    """`np.concatenate`, which would copy records field by field, and many times more slowly."""
+    return np.concatenate([each.view(np.uint8) for each in arrays]).view(arrays[0].dtype)
 
 
 def make_vec_env(

@@ -59,8 +59,8 @@ def test_every_setting_trains_against_a_mix_of_opponents(setting):
 
 
 @in_every_setting
-def test_the_shipped_policy_gives_torchs_probabilities(setting):
-    check_parity(shipped_path("ppo", setting))
+def test_the_shipped_moves_policy_gives_torchs_probabilities(setting):
+    check_parity(shipped_path("moves", setting))
 
 
 def test_the_stock_policy_gives_torchs_probabilities():
@@ -68,10 +68,11 @@ def test_the_stock_policy_gives_torchs_probabilities():
     check_parity("run/latest.safetensors")
 
 
-def test_a_short_run_of_quick_passes_greedy():
+@pytest.mark.parametrize("preset", ["quick", "moves"])
+def test_a_short_run_passes_greedy(preset):
     changes = {"steps": 30_000, "ppo.envs": 64, "ppo.minibatch": 256, "checkpoints.games": 2}
-    run = train("quick", overrides=changes, progress=False)
-    assert run == Path("runs/quick")
+    run = train(preset, overrides=changes, progress=False)
+    assert run == Path("runs", preset)
     assert play_match(run, "greedy", Setting(), games=200, seed=0, domain="test")[0].score > 0.7
 
 
@@ -214,3 +215,20 @@ def test_a_sweep_gives_each_seeds_own_weights_on_any_number_of_jobs(azul):
     assert azul("train tiny.yaml --seeds 3 --out sweep --resume").out.endswith("seed-6\n")
     assert azul("train sweep --resume --set steps=640").status == 0
     assert [logged_steps(run) for run in Path("sweep").iterdir()] == [[128, 256, 384, 512, 640]] * 3
+
+
+@pytest.mark.parametrize("name", ["afterstate", "moves"])
+def test_a_learning_rate_without_its_minus_is_named(name, azul):
+    config = write_tiny(policy={"name": name})
+    status, _, err = azul(f"train {config} --set ppo.learning_rate=3e4")
+    assert (status, "minus sign" in err, "lower ppo.learning_rate than 30000" in err) == (
+        2,
+        True,
+        True,
+    )
+
+
+def test_a_run_without_the_memory_for_its_envs_names_them(monkeypatch):
+    monkeypatch.setattr("azul_training.vec_env.BatchVecEnv.play", lambda *_: np.empty(2**55))
+    with pytest.raises(AzulError, match=r"not enough memory for 8 envs .* lower ppo\.envs"):
+        train_tiny()

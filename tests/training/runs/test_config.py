@@ -70,7 +70,7 @@ def test_dotted_keys_and_nested_ones_mean_the_same_and_keep_the_rest_of_a_sectio
     assert load_config(TrainConfig, {"ppo.envs": 64, "ppo": {"clip": 1}}, None).ppo.envs == 64
     nested = load_config(TrainConfig, "strong", {"ppo": {"envs": 64}})
     assert nested == load_config(TrainConfig, "strong", "ppo.envs=64")
-    assert nested.ppo.minibatch == 1024
+    assert nested.ppo.minibatch == load_config(TrainConfig, "strong").ppo.minibatch != 512
     stages = load_config(ExpertConfig, "expert", ["stages.1.games=2"]).stages
     assert [stage.games for stage in stages] == [10_000, 2]
 
@@ -105,7 +105,11 @@ def test_reach_is_still_read_as_td_lambda(in_file, in_flag):
         ("quick --set opponents.greedy=1e-9", "none of 256 envs"),
         ("quick --set opponents.gready=1", "Did you mean 'greedy'"),
         ("3p-grey --set opponents.expert=1", "use search"),
-        ("4p-grey --set ppo.rollout=4", "takes 5 steps"),
+        ("moves --set num_players=4 --set ppo.rollout=4", "takes 5 steps"),
+        ("quick --set policy.width=100", "multiple of 64"),
+        ("quick --set steps=300.500", "write 300_500"),
+        ("quick --set steps=1,5M", "as in 1500000"),
+        ("quick --set ppo.clip=0,2", "as in 0.0003"),
         ("quick --set policy.name=move", "Did you mean 'moves'"),
         ("quick --set device=abacus", "device 'abacus'"),
         ("quick --set start_from=nowhere", "nowhere"),
@@ -146,3 +150,49 @@ def test_the_manual_gives_every_key_and_its_default(kind, page):
         re.findall(r"^\| `([\w.]+)` \| `(.+?)` \|", (DOCS / page).read_text(), re.MULTILINE)
     )
     assert {key: parse_yaml(value, name=key) for key, value in rows.items()} == defaults(kind)
+
+
+@pytest.mark.parametrize(
+    ("typed", "number"),
+    [("10M", 10**7), ("1.5m", 1_500_000), ("300 k", 300_000), ("1,000,000", 10**6),
+     ("1.000.000", 10**6), ("1 000 000", 10**6), ("1'000", 1000), ("300.0", 300)],
+)  # fmt: skip
+@pytest.mark.filterwarnings("error")
+def test_a_count_is_read_as_people_write_it(typed, number):
+    Path("mine.yaml").write_text(f"steps: {typed}")
+    assert load_config(TrainConfig, "mine.yaml").steps == number
+    assert load_config(ExpertConfig, {}, f"stages.0.games={typed}").stages[0].games == number
+
+
+def test_a_point_that_may_mark_thousands_gets_a_warning_only_in_a_count():
+    with pytest.warns(UserWarning, match="300.000 is read as 300. .* write 300_000") as caught:
+        config = load_config(TrainConfig, {}, ["steps=300.000", "reward.win=1.000"])
+    assert (len(caught), config.steps, config.reward.win) == (1, 300, 1)
+
+
+def test_a_section_whose_keys_are_all_commented_out_is_empty():
+    Path("mine.yaml").write_text("ppo:\n#  envs: 64\npolicy:\n  # name: mlp\n  options:\nsteps: 9")
+    assert load_config(TrainConfig, "mine.yaml") == load_config(TrainConfig, {"steps": 9})
+
+
+@pytest.mark.parametrize(
+    ("preset", "change"),
+    [("mlp", "policy.trunk=512"), ("moves", "policy.width=128"), ("moves", "ppo.rare_move=0"),
+     ("quick", "precision=float32"), ("quick", "snapshots.keep=2")],
+)  # fmt: skip
+def test_a_key_that_has_no_effect_gets_a_warning(preset, change):
+    with pytest.warns(UserWarning, match=rf"^{re.split('[.=]', change)[0]}[\w.]* has no effect"):
+        load_config(TrainConfig, preset, change).completed()
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_preset_has_a_key_without_effect():
+    for name in presets().keys() - {"expert"}:
+        assert load_config(TrainConfig, name).completed().steps
+
+
+@pytest.mark.parametrize("name", ["3e-4", "08", "1_0", "0x1F", "1.", "no", "1:30", "2026-01-01"])
+def test_text_that_looks_like_something_else_survives_a_dump(name):
+    config = load_config(TrainConfig, {"start_from": name, "opponents": {name: 1}})
+    Path("dumped.yaml").write_text(dump_config(config))
+    assert load_config(TrainConfig, "dumped.yaml") == config

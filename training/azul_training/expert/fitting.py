@@ -1,20 +1,18 @@
 """Fitting the value network to examples."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from azul_env.compiled.jit import kernel
-from azul_env.compiled.machine import Floats
-from azul_env.encoding.value_facts import NOTHING, NUM_FACTS
+from azul_env.encoding.value_facts import NUM_FACTS
 from azul_env.search.value_network import BOARD_WIDTH, HIDDEN_WIDTH, OUTPUT_POINTS
 from azul_env.support.errors import AzulError
 from azul_training.expert.config import Stage
 from azul_training.expert.games import Examples
+from azul_training.runs.torch_glue import sum_rows
 
 _BATCH = 2048
 _WEIGHT_DECAY = 0.05
@@ -32,7 +30,7 @@ class ValueNetwork(nn.Module):
 
     def forward(self, facts: NDArray[np.int16]) -> Tensor:
         """The points to add to the mover's projected lead."""
-        boards = _SumOfRows.apply(self.facts, facts.reshape(-1, facts.shape[2])).relu()
+        boards = sum_rows(self.facts, facts.reshape(-1, facts.shape[2])).relu()
         hidden = torch.addmm(self.hidden_bias, boards.view(len(facts), -1), self.hidden).relu()
         return OUTPUT_POINTS * (hidden @ self.output)
 
@@ -59,31 +57,3 @@ def fit(
     if not np.isfinite(squares):
         raise AzulError("The loss stopped being finite. Try a lower learning_rate.")
     return float(np.sqrt(squares / size))
-
-
-class _SumOfRows(torch.autograd.Function):
-    """torch's `embedding_bag`, whose backward pass is many times slower than this on a CPU."""
-
-    @staticmethod
-    def forward(context: Any, table: Tensor, facts: NDArray[np.int16]) -> Tensor:
-        context.facts, sums = facts, torch.zeros(len(facts), BOARD_WIDTH)
-        _add_rows(facts, table.detach().numpy(), sums.numpy(), True)
-        return sums
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        table = torch.zeros(NUM_FACTS, BOARD_WIDTH)
-        _add_rows(context.facts, table.numpy(), gradients[0].contiguous().numpy(), False)
-        return table, None
-
-
-@kernel
-def _add_rows(facts: NDArray[np.int16], table: Floats, boards: Floats, into_boards: bool) -> None:
-    for board in range(len(facts)):
-        for fact in facts[board]:
-            if fact != NOTHING:
-                source, target = table[fact], boards[board]
-                if not into_boards:
-                    source, target = target, source
-                for unit in range(len(source)):
-                    target[unit] += source[unit]

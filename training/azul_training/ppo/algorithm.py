@@ -16,6 +16,7 @@ from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistrib
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
 
+from azul_env.agents.checkpoint import Tensors
 from azul_env.agents.networks import POLICIES
 from azul_env.agents.user import import_object
 from azul_env.envs.batch import Outcome
@@ -24,10 +25,12 @@ from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError, quote
 from azul_training.ppo.advantages import Trajectories, advantages
 from azul_training.ppo.config import TrainConfig
+from azul_training.runs.torch_glue import tensors_of
 from azul_training.vec_env import BatchVecEnv
 
 PolicyRecipe = tuple[type[MaskableActorCriticPolicy], dict[str, Any]]  # a class and its keywords
 
+NO_HIDDEN_LAYERS: dict[str, Any] = {"net_arch": [], "ortho_init": False}
 _REPORTED = {
     "policy_loss": "train/policy_gradient_loss",
     "value_loss": "train/value_loss",
@@ -83,6 +86,10 @@ class TurnsPPO(MaskablePPO):
             name = quote(architecture["name"])
             raise AzulError(f"{name} is not a subclass of sb3-contrib's MaskableActorCriticPolicy.")
         return found, dict(architecture.get("options", {}))
+
+    def weights(self) -> Tensors:
+        """What a checkpoint holds."""
+        return tensors_of(self.policy)
 
     def update(
         self, rate: float, entropy_weight: float, carry_on: Callable[[], bool]
@@ -141,7 +148,8 @@ class TurnsBuffer(MaskableRolloutBuffer):
     def compute_returns_and_advantage(self, last_values: torch.Tensor, dones: np.ndarray) -> None:
         movers, rewards, ended = map(np.stack, zip(*self.outcomes, strict=True))
         values = np.vstack([self.values, last_values.cpu().numpy().ravel()])
-        rollout = Trajectories(np.vstack([movers, self._env.next_movers()]), values, rewards, ended)
+        movers = np.vstack([movers, self._env.states()["to_move"]])
+        rollout = Trajectories(movers, values, rewards, ended)
         self.advantages = advantages(rollout, self.gamma, self.gae_lambda)
         self.returns = self.advantages + self.values
 

@@ -1,5 +1,9 @@
 """The settings of a training run, and their limits."""
 
+import contextlib
+import warnings
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, Self
@@ -9,6 +13,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from azul_env.agents.checkpoint import BEST, STATE_ARCHITECTURE, Checkpoint, read_best, shipped_path
 from azul_env.agents.networks import POLICIES
 from azul_env.agents.specs import is_import
+from azul_env.compiled.vectors import LANES
 from azul_env.encoding.observation import observation_size
 from azul_env.rules.setting import Setting
 from azul_env.search.value_network import VALUE_ARCHITECTURE
@@ -17,13 +22,27 @@ from azul_training.runs.config_files import Count, Real, RunConfig, Section, Sha
 
 SELF, SNAPSHOTS = "self", "snapshots"  # in `opponents`, beside agents' specs
 YARDSTICK = "greedy"  # every checkpoint plays it, for the progress bar
+AFTERSTATE, MOVES = "afterstate", "moves"
+AFTERSTATE_DEFAULTS: dict[str, dict[str, Any]] = {  # in place of those below
+    "reward": {"win": 1.5},
+    "ppo": {
+        "entropy": 0.04,
+        "final_entropy": 0.004,
+        "value_weight": 20.0,
+        "max_grad_norm": 1.0,
+    },
+}
 _MOST_BUFFER_BYTES = 64 << 30
 
 Width = Annotated[Count, Field(le=8192)]
+Lanes = Annotated[Width, Field(multiple_of=LANES)]
 
 
 class Policy(Section):
-    name: str = Field("moves", description="`moves`, `mlp`, or your own class as `file.py:Name`")
+    name: str = Field("moves", description="`afterstate`, `moves`, `mlp`, or `file.py:Name`")
+    width: Lanes = Field(64, description="`afterstate`: width of the table of facts")
+    hidden: Lanes = Field(64, description="`afterstate`: width of the hidden layers")
+    depth: Annotated[Count, Field(le=16)] = Field(1, description="`afterstate`: hidden layers")
     trunk: Width = Field(128, description="`moves`: width of the layers that read the observation")
     head: Width = Field(64, description="`moves`: width of the layers that score each move")
     lookahead: Literal["none", "reply", "playout", "endgame"] = Field(
@@ -47,6 +66,11 @@ class Policy(Section):
                 raise AzulError(f"policy.name needs the file {quote(place)}, which is not there.")
             place = str(Path(place).expanduser().resolve())
         return {"name": f"{place}:{name}", "options": self.options}
+
+    @field_validator("name", "lookahead", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: Any) -> Any:
+        return word.lower() if isinstance(word, str) and ":" not in word else word
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> Self:
@@ -81,6 +105,7 @@ class Ppo(Section):
     gae_lambda: Share = Field(0.8, description="how far advantages reach")
     value_weight: Real = Field(0.5, description="weight of the value loss")
     max_grad_norm: Annotated[Real, Field(gt=0)] = Field(0.5, description="gradient clipping")
+    rare_move: Share = Field(0.05, description="`afterstate`: less likely moves are only sampled")
 
     @property
     def steps_per_update(self) -> int:
@@ -131,10 +156,27 @@ class TrainConfig(RunConfig):
         specs = {*self.opponents, *self.checkpoints.opponents}
         return {*filter(is_import, specs), *([self.policy.name] if ":" in self.policy.name else [])}
 
+    @classmethod
+    def preset_folder(cls, values: Mapping[str, Any]) -> str:
+        """The presets are tuned for `afterstate`. With any other policy, those in moves/ serve."""
+        policy, start = values.get("policy"), values.get("start_from")
+        is_other = isinstance(policy, dict) and _names_another_policy(policy)
+        if isinstance(start, str) and not _is_shipped(start):
+            with contextlib.suppress(ValueError, OSError):  # it is reported when it is needed
+                is_other |= _names_another_policy(read_best(Path(start).expanduser()).architecture)
+        return MOVES if is_other else ""
+
+    def as_preset_overrides(self) -> dict[str, Any]:
+        return {} if self.policy.name == AFTERSTATE else {"policy.name": self.policy.name}
+
     def starting_checkpoint(self) -> Checkpoint | None:
         if (spec := self.start_from) is None:
             return None
-        path = shipped_path("ppo", self.setting) if spec == "ppo" else Path(spec).expanduser()
+        path = Path(spec).expanduser()
+        if _is_shipped(spec):
+            asked = self.policy.model_fields_set & {"name", *POLICIES[MOVES].keys}
+            is_moves = asked and self.policy.name == MOVES
+            path = shipped_path(MOVES if is_moves else "ppo", self.setting)
         start, name = read_best(path), quote(spec)
         start.check(self.setting, name)
         if start.architecture["name"] in (STATE_ARCHITECTURE, VALUE_ARCHITECTURE):
@@ -142,17 +184,39 @@ class TrainConfig(RunConfig):
         return start
 
     def completed(self) -> Self:
-        """With a built-in starting checkpoint's architecture, where it does not name its own."""
-        start = self.starting_checkpoint()
-        if start is None or start.architecture["name"] not in POLICIES:
-            return self
-        for key, value in start.architecture.items():
-            if key in self.policy.model_fields_set and getattr(self.policy, key) != value:
-                raise AzulError(
-                    f"The config has policy.{key} = {quote(getattr(self.policy, key))}, "
-                    f"but {quote(self.start_from)} has {quote(value)}."
-                )
-        return self.changed({"policy": start.architecture})
+        """With a built-in starting checkpoint's architecture, and the policy's own defaults."""
+        config, start = self, self.starting_checkpoint()
+        if start is not None and start.architecture["name"] in POLICIES:
+            for key, value in start.architecture.items():
+                if key in self.policy.model_fields_set and getattr(self.policy, key) != value:
+                    raise AzulError(
+                        f"The config has policy.{key} = {quote(getattr(self.policy, key))}, "
+                        f"but {quote(self.start_from)} has {quote(value)}."
+                    )
+            config = self.changed({"policy": start.architecture})
+        if config.policy.name == AFTERSTATE:
+            given = self.model_dump(exclude_unset=True)
+            sections = {
+                name: each | given.get(name, {}) for name, each in AFTERSTATE_DEFAULTS.items()
+            }
+            config = config.changed(sections)
+        for key in ("learning_rate", "final_learning_rate"):
+            if (rate := getattr(config.ppo, key)) >= 1:
+                message = f"ppo.{key} is {rate:g}. Is a minus sign missing, as in 3e-4?"
+                warnings.warn(message, stacklevel=2)
+        for key, needed in config._idle_keys():
+            warnings.warn(f"{key} has no effect: it is for {needed}.", stacklevel=2)
+        return config
+
+    def _idle_keys(self) -> Iterator[tuple[str, str]]:
+        """The keys that were given a value which this run will not use, and what they are for."""
+        owners = {f"policy.{key}": name for name, each in POLICIES.items() for key in each.keys}
+        for key, owner in (owners | {"precision": MOVES, "ppo.rare_move": AFTERSTATE}).items():
+            value, default = map(attrgetter(key), (self, TrainConfig()))
+            if owner != self.policy.name and value != default:
+                yield key, f"the policy {owner!r}, and this run's is {quote(self.policy.name)}"
+        if self.snapshots != Snapshots() and not self.opponents.get(SNAPSHOTS):
+            yield SNAPSHOTS, f"runs that have `{SNAPSHOTS}` among their opponents"
 
     def games_by_opponent(self) -> dict[str, int]:
         """Divide the envs by the shares."""
@@ -182,7 +246,8 @@ class TrainConfig(RunConfig):
             raise ValueError(
                 f"The buffer for {rollout} would take {size >> 30:,} GB; the limit is 64."
             )
-        if ppo.rollout <= self.num_players > 2 and self.opponents.get(SELF):
+        links_seats = self.opponents.get(SELF) and self.policy.name != AFTERSTATE
+        if ppo.rollout <= self.num_players > 2 and links_seats:
             raise ValueError(
                 f"ppo.rollout is {ppo.rollout}, but in self-play with {self.num_players} players "
                 f"it takes {self.num_players + 1} steps for a seat to move twice."
@@ -195,3 +260,13 @@ class TrainConfig(RunConfig):
         if not self.reward.margin and not self.reward.win:
             raise ValueError("reward.margin and reward.win are both 0, so nothing can be learnt.")
         return self
+
+
+def _names_another_policy(policy: Mapping[str, Any]) -> bool:
+    """By its name, or by a key that only `moves` has."""
+    name = str(policy.get("name", AFTERSTATE)).lower()
+    return name != AFTERSTATE or any(key in policy for key in POLICIES[MOVES].keys)
+
+
+def _is_shipped(spec: str) -> bool:
+    return spec == "ppo" or (spec.lower() == "ppo" and not Path(spec).exists())

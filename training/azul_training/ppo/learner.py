@@ -1,13 +1,15 @@
 """A policy in training: its opponents, its schedules, and the state that it resumes from."""
 
 import collections
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
 from azul_env.agents.checkpoint import STATE_ARCHITECTURE, Checkpoint, read_checkpoint
+from azul_env.agents.networks import POLICIES
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.arena.entrants import Entrant, enter
@@ -16,7 +18,7 @@ from azul_env.envs.rewards import Reward
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
-from azul_env.support.errors import AzulError, quote
+from azul_env.support.errors import AzulError, IllegalMoveError, quote
 from azul_training.ppo.algorithm import DivergenceError, algorithm_for, reporting_user_errors
 from azul_training.ppo.config import SELF, SNAPSHOTS, TrainConfig
 from azul_training.runs.torch_glue import load_tensors, tensors_of
@@ -64,14 +66,14 @@ class Learner:
         self.config, self.steps, self._is_seeded = config, 0, False
         opponents, self.architecture, start = dependencies
         self._pool = SnapshotPool(config.snapshots.keep)
-        self._env = self._make_env(opponents)
-        with reporting_user_errors(self.architecture):
+        with self._naming_the_cause():
+            self._env = self._make_env(opponents)
             self.model = algorithm_for(self.architecture)(config, self.architecture, self._env)
         if start is not None:
             load_tensors(self.model.policy, start.tensors)
 
     def checkpoint(self, **notes: Any) -> Checkpoint:
-        tensors, notes = tensors_of(self.model.policy), {"steps": self.steps, **notes}
+        tensors, notes = self.model.weights(), {"steps": self.steps, **notes}
         return Checkpoint(self.config.setting, self.architecture, tensors, notes)
 
     def update(self, carry_on: Callable[[], bool]) -> dict[str, float] | None:
@@ -86,14 +88,8 @@ class Learner:
         done = min(self.steps / self.config.steps, 1)
         rate = ppo.learning_rate + done * (ppo.final_learning_rate - ppo.learning_rate)
         entropy_weight = ppo.entropy + done * (ppo.final_entropy - ppo.entropy)
-        try:
-            with reporting_user_errors(self.architecture):
-                measures = model.update(rate, entropy_weight, carry_on)
-        except DivergenceError:
-            raise AzulError(
-                f"The loss stopped being finite after step {self.steps:,}, so the run stopped. "
-                "Its checkpoints are untouched. Try a lower ppo.learning_rate."
-            ) from None
+        with self._naming_the_cause():
+            measures = model.update(rate, entropy_weight, carry_on)
         if measures is not None:
             self.steps += ppo.steps_per_update
         return measures
@@ -130,6 +126,28 @@ class Learner:
                 saved["state"][number] = {key: torch.tensor(each) for key, each in moments.items()}
         self.model.policy.optimizer.load_state_dict(saved)
         return state.notes["seconds"]
+
+    @contextlib.contextmanager
+    def _naming_the_cause(self) -> Iterator[None]:
+        ppo = self.config.ppo
+        with reporting_user_errors(self.architecture):
+            try:
+                yield
+            except (DivergenceError, IllegalMoveError) as error:
+                # A masked policy chooses an illegal move only when its logits outgrow the mask.
+                is_users = self.architecture["name"] not in POLICIES
+                if isinstance(error, IllegalMoveError) and is_users and ppo.learning_rate < 1:
+                    raise
+                raise AzulError(
+                    f"The loss stopped being finite after step {self.steps:,}, or soon would, so "
+                    "the run stopped. Its checkpoints are untouched. Try a lower "
+                    f"ppo.learning_rate than {ppo.learning_rate:g}, such as 3e-4."
+                ) from None
+            except (MemoryError, torch.cuda.OutOfMemoryError):
+                raise AzulError(
+                    f"There is not enough memory for {ppo.envs:,} envs × {ppo.rollout:,} steps. "
+                    "Try a lower ppo.envs, ppo.rollout or ppo.minibatch, or a smaller policy."
+                ) from None
 
     def _make_env(self, opponents: Mapping[str, Entrant]) -> BatchVecEnv:
         reward = Reward(self.config.reward.margin, self.config.reward.win, forfeit=0.0)

@@ -16,12 +16,11 @@ from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATUR
 from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import decode, encode
 from azul_env.rules.setting import Setting
-from azul_training.ppo.algorithm import PolicyRecipe, TurnsPPO
+from azul_training.ppo.algorithm import NO_HIDDEN_LAYERS, PolicyRecipe, TurnsPPO
 from azul_training.ppo.config import TrainConfig
 
 _ILLEGAL = -1e8  # the logit of an illegal action
 _MOVES_PER_BLOCK = 1024
-_NO_HIDDEN_LAYERS: dict[str, Any] = {"net_arch": [], "ortho_init": False}
 
 
 class MovePPO(TurnsPPO):
@@ -44,7 +43,7 @@ class MovePolicy(MaskableActorCriticPolicy):
 
     def __init__(self, *args: Any, setting: Setting, architecture: Mapping[str, Any]) -> None:
         with torch.random.fork_rng(devices=[]):  # the stock heads go, and leave no trace
-            super().__init__(*args, **_NO_HIDDEN_LAYERS)
+            super().__init__(*args, **NO_HIDDEN_LAYERS)
         del self.action_net, self.value_net
         self._setting, self._lookahead = setting, LOOKAHEADS.index(architecture["lookahead"])
         self._remembered: dict[bytes, Floats] = {}  # a rollout's features, for the update after it

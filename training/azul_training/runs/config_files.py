@@ -1,23 +1,32 @@
 """What configs are made of, and how a preset, a file or a mapping, with overrides, becomes one."""
 
 import os
+import re
+import warnings
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 import numpy as np
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails, to_jsonable_python
 
-from azul_env.support.documents import parse_yaml, read_yaml
+from azul_env.support.documents import Grouped, dump_yaml, parse_yaml, read_yaml
 from azul_env.support.errors import AzulError, quote, suggest
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Iterable[str] | Mapping[str, Any] | None
 
 _VERSION = 1
+_HOW_TO_WRITE = {
+    "int_parsing": " Write it as in 1500000, 1_500_000, 1.5e6 or 1.5M.",
+    "float_parsing": " Write it as in 0.0003 or 3e-4.",
+}
+_MULTIPLES = {"k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9}
+_SHORT = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([kmbg])", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([,.'\s])[0-9]{3}(?:\1[0-9]{3})*")
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -26,8 +35,22 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
-Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_not_a_flag)]
-Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_not_a_flag)]
+def _as_typed(value: Any) -> Any:
+    """A whole number as people write one: `10M`, `300k` or `1,000,000`."""
+    if isinstance(value, Grouped):
+        advice = f"For thousands, write {value.text.replace('.', '_')}."
+        if not value.is_integer():
+            raise ValueError(f"It should be a whole number. {advice}")
+        warnings.warn(f"{value.text} is read as {value:.0f}. {advice}", stacklevel=2)
+    elif isinstance(value, str) and (short := _SHORT.fullmatch(value)):
+        return Decimal(short[1]) * _MULTIPLES[short[2].lower()]
+    elif isinstance(value, str) and _THOUSANDS.fullmatch(value):
+        return re.sub(r"\D", "", value)
+    return _not_a_flag(value)
+
+
+Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_as_typed)]
+Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_as_typed)]
 Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
 Share = Annotated[Real, Field(le=1)]
 
@@ -47,6 +70,15 @@ class RunConfig(Section):
         """The users' code that the config names."""
         return set()
 
+    @classmethod
+    def preset_folder(cls, values: Mapping[str, Any]) -> str:
+        """For a preset with overrides: a folder whose namesake, if it has one, suits better."""
+        return ""
+
+    def as_preset_overrides(self) -> dict[str, Any]:
+        """What makes a preset's name mean the preset that this run began with."""
+        return {}
+
     def changed(self, values: Mapping[str, Any]) -> Self:
         return load_config(type(self), {**self.model_dump(), **values})
 
@@ -63,8 +95,22 @@ def presets() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
+def preset_named(source: Source | None) -> Path | None:
+    """The preset that a name or a path stands for. An existing path wins over another case."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    name, known = os.fspath(source), presets()
+    if name in known or not os.path.exists(name):  # noqa: PTH110  (this one never raises)
+        return known.get(name.lower()) if isinstance(source, str) else None
+    return next((path for path in known.values() if path.samefile(name)), None)
+
+
 def load_config(kind: type[Config], source: Source, overrides: Overrides = ()) -> Config:
-    values = _merged(kind, _read(source), read_overrides(overrides))
+    changes = read_overrides(overrides)
+    values = _merged(kind, _read(source), changes)
+    if preset := preset_named(source):
+        namesake = preset.parent / kind.preset_folder(values) / preset.name
+        values = _merged(kind, _read(namesake), changes) if namesake.exists() else values
     for key, command in kind.foreign_keys.items():
         if key in values:
             raise AzulError(f"The config has the key {key!r}, so it is for `azul {command}`.")
@@ -96,7 +142,7 @@ def read_overrides(overrides: Overrides) -> dict[str, Any]:
 def dump_config(config: Section) -> str:
     """Every key, so that a later change of a default does not change a stored run."""
     values = {"version": _VERSION, **config.model_dump()}
-    return yaml.safe_dump(values, sort_keys=False)
+    return dump_yaml(values)
 
 
 def _read(source: Source) -> dict[str, Any]:
@@ -104,15 +150,15 @@ def _read(source: Source) -> dict[str, Any]:
         return _plain(source)
     if not isinstance(source, str | os.PathLike):
         raise AzulError(f"A config is a preset's name, a path or a mapping, not {quote(source)}.")
-    path, name = presets().get(source) if isinstance(source, str) else None, os.fspath(source)
-    if path is None and not os.path.exists(source):  # noqa: PTH110  (this one never raises)
+    path, name = preset_named(source), os.path.expanduser(source)  # noqa: PTH111
+    if path is None and not os.path.exists(name):  # noqa: PTH110
         raise AzulError(f"{quote(name)} is not a preset or a file. {suggest(name, presets())}")
-    if path is None and Path(source).is_dir():
+    if path is None and Path(name).is_dir():
         raise AzulError(
             f"{quote(name)} is a folder, not a config. "
             "To go on with a run, give its folder and --resume, and no --out."
         )
-    values = read_yaml(path or source)
+    values = read_yaml(path or name)
     if not isinstance(values, dict):
         raise AzulError(f"{quote(name)} must hold keys and values, as in `steps: 1e6`.")
     return values
@@ -143,6 +189,8 @@ def _override(kind: type[Section], values: dict[str, Any], key: Any, value: Any)
     name, dot, rest = key.partition(".") if isinstance(key, str) else (key, "", "")
     field, section = kind.model_fields.get(name), _section_at(kind, [name])
     listed = None if section else _section_at(kind, [name], into_lists=True)
+    if value is None and field and not dot and (section or isinstance(field.default, dict)):
+        value = {} if section else field.default  # all its keys are commented out
     if listed and isinstance(value, list) and not dot:
         value = [_merged(listed, each) if isinstance(each, dict) else each for each in value]
     if field is None or not (dot or (section and isinstance(value, dict))):
@@ -202,4 +250,5 @@ def _describe(kind: type[Section], problem: ErrorDetails) -> str:
     if problem["type"] == "value_error":
         return f"{key and f'In {key}: '}{problem['ctx']['error']}"
     message = "It should hold keys" if problem["type"] == "model_type" else problem["msg"]
-    return f"In {key}: {message.replace('Input', 'It')}, not {quote(problem['input'])}."
+    advice = _HOW_TO_WRITE.get(problem["type"], "")
+    return f"In {key}: {message.replace('Input', 'It')}, not {quote(problem['input'])}.{advice}"

@@ -143,6 +143,8 @@ def _resumed(
     if source is None:
         config = load_config(kind, folder / CONFIG, changes)
     else:
+        if config_files.preset_named(source):
+            overrides = stored.as_preset_overrides() | overrides
         config = stored.changed(_given(load_config(kind, source, overrides), stored))
         trusted = load_config(kind, source, changes).code()
     _check_same_run(stored.model_dump(), config.model_dump(), config.may_change_on_resume)

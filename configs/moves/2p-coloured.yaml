@@ -1,0 +1,4 @@
+# Two players on the coloured wall, by self-play, in a few minutes.
+num_players: 2
+wall: coloured
+steps: 400_000

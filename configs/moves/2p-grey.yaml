@@ -1,0 +1,4 @@
+# Two players on the grey wall, by self-play, in a few minutes.
+num_players: 2
+wall: grey
+steps: 400_000

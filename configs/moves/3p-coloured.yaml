@@ -1,0 +1,4 @@
+# Three players on the coloured wall, by self-play, in a few minutes.
+num_players: 3
+wall: coloured
+steps: 400_000

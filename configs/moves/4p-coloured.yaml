@@ -1,0 +1,4 @@
+# Four players on the coloured wall, by self-play, in a few minutes.
+num_players: 4
+wall: coloured
+steps: 400_000

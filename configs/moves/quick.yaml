@@ -1,0 +1,2 @@
+# A good two-player agent in about a minute.
+steps: 300_000

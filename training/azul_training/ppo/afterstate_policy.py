@@ -1,0 +1,75 @@
+"""The `afterstate` policy in torch. `agents/afterstate_network.py` is the same in compiled code."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from torch import Tensor, nn
+
+from azul_env.agents.afterstate_network import LOGIT_SCALE, MARGIN_UNIT, MOST_MARGIN, WIN_POINTS
+from azul_env.encoding.afterstates import Afterstates
+from azul_env.encoding.facts import KINDS, NOTHING, NUM_FACTS, PLACES
+from azul_env.rules.setting import Setting
+from azul_training.ppo.algorithm import NO_HIDDEN_LAYERS
+from azul_training.runs.torch_glue import sum_rows
+
+_MOST_ROWS_OF_A_COMMON_KIND = 1000
+
+
+class AfterstatePolicy(MaskableActorCriticPolicy):
+    """Scores each move, and values it for each seat, from the position that it leads to."""
+
+    def __init__(self, *args: Any, setting: Setting, architecture: Mapping[str, Any]) -> None:
+        super().__init__(*args, **NO_HIDDEN_LAYERS)
+        del self.action_net, self.value_net
+        players, width, hidden = setting.num_players, architecture["width"], architecture["hidden"]
+        depth = architecture["depth"]
+        self.facts = nn.Parameter(_first_table(width))
+        self.boards = _uniform((players * width) ** -0.5, players, width, hidden)
+        self.margins = _uniform(0.25, players, hidden)
+        self.deeper = _uniform((3 / hidden) ** 0.5, depth - 1, hidden, hidden)
+        self.biases = nn.Parameter(torch.zeros(depth, hidden))
+        self.output = _uniform((4 * hidden) ** -0.5, hidden, 1 + players)
+        self.gain = nn.Parameter(torch.ones(1))
+        self.optimizer = torch.optim.Adam(self.parameters(), eps=1e-6, fused=True)
+
+    def evaluate_afterstates(self, afterstates: Afterstates) -> tuple[Tensor, Tensor]:
+        """Each one's logit, and what each seat will earn after it: (moves,), (moves, players)."""
+        players = len(self.boards)
+        margins, gains, results = (
+            self.as_tensor(afterstates[name][:, :players])
+            for name in ("margins", "gains", "results")
+        )
+        facts = afterstates["facts"][:, :players].reshape(-1, PLACES)
+        boards = sum_rows(self.facts, facts).relu().view(len(afterstates), -1)
+        hidden = torch.addmm(self.biases[0], boards, self.boards.flatten(0, 1))
+        margins = margins.clamp(-MOST_MARGIN, MOST_MARGIN) / MARGIN_UNIT
+        hidden = hidden.addmm_(margins, self.margins).relu_()
+        for layer in range(len(self.deeper)):
+            hidden = torch.addmm(self.biases[layer + 1], hidden, self.deeper[layer]).relu_()
+        outputs = hidden @ self.output
+
+        gain = (gains[:, 0] + WIN_POINTS * results[:, 0]) / MARGIN_UNIT
+        values = outputs[:, 1:] - outputs[:, 1:].mean(1, keepdim=True)  # rewards sum to 0
+        values = values * self.as_tensor(~afterstates["is_over"])[:, None]
+        return LOGIT_SCALE * (outputs[:, 0] + self.gain * gain), values
+
+    def as_tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self.device)
+
+
+def _first_table(width: int) -> Tensor:
+    """Rows that are seldom met start at 0, so that they add no noise until they are learnt."""
+    table = 0.03 * torch.randn(NUM_FACTS, width)
+    table[NOTHING] = 0
+    for kind, following in itertools.pairwise(KINDS):
+        if following.first_row - kind.first_row > _MOST_ROWS_OF_A_COMMON_KIND:
+            table[kind.first_row : following.first_row] = 0
+    return table
+
+
+def _uniform(bound: float, *shape: int) -> nn.Parameter:
+    return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
