@@ -180,7 +180,9 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 def drawable(text: str) -> str:
     """Pillow's own font has little beyond ASCII. Accents are dropped, and the rest is `?`."""
     letters = (
-        each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)
+        each
+        for each in unicodedata.normalize("NFKD", text)
+        if unicodedata.category(each) not in ("Mn", "Cf")  # accents and joiners
     )
     return "".join(letters).encode("ascii", "replace").decode()
 

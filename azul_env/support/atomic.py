@@ -51,8 +51,10 @@ def append_whole(path: Path, data: bytes, *, sync: bool = False) -> None:
                 data = data[file.write(data) :]
             if sync:
                 os.fsync(file.fileno())
-        except BaseException:
+        except BaseException as error:
             file.truncate(size)
+            if isinstance(error, OSError) and error.errno:
+                error.filename = os.fspath(path)
             raise
 
 

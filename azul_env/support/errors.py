@@ -2,9 +2,12 @@
 
 import difflib
 import operator
+import re
 import reprlib
 from collections.abc import Collection, Iterable
 from typing import Any
+
+_ESCAPED_JOINER = re.compile(r"(?<=[^\0-\x7f])\\u(200[cd])")  # inside a Persian word or an emoji
 
 
 class AzulError(ValueError):
@@ -21,7 +24,7 @@ def quote(value: object) -> str:
     shortener.maxstring = shortener.maxother = 60
     shortener.maxlevel = 2
     try:
-        return shortener.repr(value)
+        return _ESCAPED_JOINER.sub(lambda found: chr(int(found[1], 16)), shortener.repr(value))
     except ValueError:  # Python refuses to print an integer of thousands of digits
         return "a huge number"
 

@@ -116,7 +116,7 @@ class JsonValues:
     def _value(self) -> Any:
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
+                value, end = DECODER.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 if not _stops_short(error):
                     problem = error.msg.removesuffix(" at")
@@ -186,4 +186,4 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)

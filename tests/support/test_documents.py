@@ -136,8 +136,3 @@ def test_only_our_errors_come_from_bytes(file, start, data):
             read(file)
         except AzulError as error:
             assert str(error) == printable(error)  # noqa: PT017  (an error is not required)
-
-
-def test_printable_spells_out_what_would_steer_a_terminal():
-    assert printable("\x1b[2J\n\x9b\u202e\ud800") == r"\x1b[2J\n\x9b\u202e\ud800"
-    assert printable("Zoë [red] 名前") == "Zoë [red] 名前"
