@@ -3,8 +3,9 @@
 Compiled code checks no bounds and allocates nothing: callers validate input and pass buffers.
 It also runs as plain Python, under `NUMBA_DISABLE_JIT=1`.
 
-Only this file uses numba's private parts. No public option turns off reference counting, or
-ties one function's cache to other files. tests/compiled/test_numba_internals.py checks each part.
+Only this file and linking.py use numba's private parts. No public option turns off reference
+counting, ties one function's cache to other files, or leaves a function without machine code.
+tests/compiled/test_numba_internals.py checks each part.
 """
 
 import contextlib
@@ -18,7 +19,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+
+from azul_env.compiled.linking import make_callable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,12 +32,14 @@ _ROOT = Path(__file__).parents[2]
 
 def compiled(function: F) -> F:
     """A function for kernels to call. Called from Python, it runs as plain Python."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    make_callable(function, inline=False)
+    return function
 
 
 def inlined(function: F) -> F:
     """Like `compiled`, for a hot function that the optimiser would leave as a call."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    make_callable(function, inline=True)
+    return function
 
 
 def kernel(function: F) -> F:
@@ -57,11 +61,8 @@ class _Cache(FunctionCache):
         super().__init__(function)
         stamp = _sources_hash(Path(inspect.getfile(function)))
         self._cache_file._source_stamp = stamp
-        # numba writes the index before the code. With the hash in the code's file name,
-        # a process that is killed between the two cannot leave an index to stale code.
         self._stem = self._impl.filename_base
         self._current = f"{self._stem}.{stamp}."
-        self._cache_file._data_name_pattern = self._current + "{number:d}.nbc"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -72,7 +73,15 @@ class _Cache(FunctionCache):
             return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
+        """The code's file is named for its sources, its signature and its processor.
+
+        numba writes the index first, and only numbers the files. A process that is killed, or
+        one on another machine that shares the folder, could leave an index to the wrong code.
+        """
         with contextlib.suppress(Exception):  # such as a full disk; the code still runs
+            target = repr((sig, data.codegen.magic_tuple(), numba.__version__))
+            name = self._current + hashlib.sha256(target.encode()).hexdigest()[:8]
+            self._cache_file._data_name_pattern = name + ".{number:d}.nbc"
             super().save_overload(sig, data)
             for path in Path(self.cache_path).glob(f"{self._stem}.*.nbc"):
                 if not path.name.startswith(self._current):

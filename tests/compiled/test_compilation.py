@@ -46,9 +46,9 @@ class Install:
         (self.package / "__init__.py").touch()
         (self.package / "probe.py").write_text(PROBE)
 
-    def probe(self):
+    def probe(self, **variables):
         env = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
-        env |= {"HOME": str(self.home), "XDG_CACHE_HOME": str(self.home / "cache")}
+        env |= {"HOME": str(self.home), "XDG_CACHE_HOME": str(self.home / "cache"), **variables}
         command = [sys.executable, "-B", "-W", "error", "-c", RUN_PROBE]
         return subprocess.check_output(command, cwd=self.package.parent, env=env, text=True).strip()
 
@@ -70,6 +70,16 @@ def test_an_edit_in_another_file_recompiles_a_kernel(install):
     os.utime(source, ns=(stat.st_atime_ns, stat.st_mtime_ns))  # the same size, and the same date
     assert install.probe() == "0 compiled"
     assert len(list(install.package.rglob("*.nbc"))) == 1
+
+
+def test_two_processors_that_race_for_one_folder_never_get_each_others_code(install):
+    install.probe()
+    (index,), (code,) = install.package.rglob("*.nbi"), install.package.rglob("*.nbc")
+    ours = code.read_bytes()
+    index.unlink()  # as the other machine found it, a moment before ours was written
+    install.probe(NUMBA_CPU_NAME="generic")
+    assert code.read_bytes() == ours
+    assert len(list(install.package.rglob("*.nbc"))) == 2
 
 
 def test_a_damaged_cache_is_replaced(install):
