@@ -49,7 +49,7 @@ from azul_env.support.errors import AzulError, whole_number
 # A section holds its counts divided by a unit, which keeps them near 1 for a network.
 # Units are powers of two, so float32 loses nothing.
 TILE_UNIT, SUPPLY_UNIT, POINT_UNIT, ROUND_UNIT, ROUNDS_LEFT_UNIT = 4, 16, 32, 8, 64
-_MOST_POINTS = 1_500  # a position's 999, and all that a wall can add
+_MOST_POINTS = 1_500  # above a position's 1,000 and all that a wall can add
 
 Mask = NDArray[np.int8]
 

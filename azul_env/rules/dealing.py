@@ -11,6 +11,7 @@ from azul_env.rules.state import State, num_sources
 from azul_env.support.errors import AzulError
 
 Deal = tuple[int, ...]  # a heap for each factory
+Script = tuple[Deal, ...]  # the coming deals
 
 _TOP_BITS = 32 * ONE_OF_EACH
 _factory_size = functools.cache(size_of)  # a factory can be filled in only 126 ways

@@ -9,16 +9,21 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import kernel
 from azul_env.rules.chance import Stream, checked_seed
-from azul_env.rules.dealing import Deal, deal, deal_scripted, seed_deals, start_game
+from azul_env.rules.dealing import Script, deal, deal_scripted, seed_deals, start_game
 from azul_env.rules.ending import winners
-from azul_env.rules.move import Move, moves_by_action, refusal
+from azul_env.rules.move import Move, moves_by_action, read_move, refusal
 from azul_env.rules.position import read_deals, read_position, write_position
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
 from azul_env.rules.state import END_REASONS, PLAYING, STATE, States, empty_table, setting_of
 from azul_env.rules.turn import is_legal, list_actions, play_until_deal
-from azul_env.support.errors import AzulError, IllegalMoveError, whole_number
+from azul_env.support.errors import AzulError, whole_number
 
 _REFUSED, _PLAYED, _DEAL_IS_DUE = range(3)
+
+# A position's bytes in a state: all but the stream of deals, `max_rounds` and the padding.
+_OFFSETS = {name: field[1] for name, field in (STATE.fields or {}).items()}
+_TILES_AND_ROUND = slice(_OFFSETS["bag"], _OFFSETS["max_rounds"])
+_LINES_AND_TURN = slice(_OFFSETS["line_colour"], _OFFSETS["end_reason"] + 1)
 
 
 class Game:
@@ -30,7 +35,7 @@ class Game:
 
     __slots__ = ("_numbering", "_script", "_setting", "_states")
     _numbering: "_Numbering"
-    _script: tuple[Deal, ...]
+    _script: Script
     _setting: Setting
     _states: States  # an array of one, which reaches a kernel faster than a lone record does
 
@@ -74,6 +79,11 @@ class Game:
         """The position as plain JSON. It tells nothing of future deals."""
         return write_position(self._states[0])
 
+    def key(self) -> bytes:
+        """Equal for games whose `to_dict` is, and quick to make: for a transposition table."""
+        raw = self._states.tobytes()
+        return raw[_TILES_AND_ROUND] + raw[_LINES_AND_TURN]
+
     def copy(self, *, seed: int | None = None) -> "Game":
         """An independent game with the same future deals or, given a seed, with others."""
         game = object.__new__(type(self))
@@ -106,12 +116,11 @@ class Game:
     def to_action(self, move: Move | str | SupportsIndex) -> int:
         """The action number of a move, whether or not it is legal now."""
         if not isinstance(move, Move):
-            try:
-                if not isinstance(move, str):
-                    return whole_number("An action", move, 0, len(self._numbering.moves) - 1)
-                move = Move.parse(move)
-            except AzulError as error:
-                raise IllegalMoveError(str(error)) from None
+            if type(move) is int and 0 <= move < len(self._numbering.moves):
+                return move
+            move = read_move("An action", move, len(self._numbering.moves))
+            if isinstance(move, int):
+                return move
         try:
             return self._numbering.actions[move]
         except KeyError:
@@ -165,14 +174,14 @@ class Game:
         turn = "over" if self.is_over else f"player {self.current_player} to move"
         return f"<Game: {self._setting}, round {self.round}, {turn}, scores {self.scores}>"
 
-    def __getstate__(self) -> tuple[bytes, tuple[Deal, ...]]:
+    def __getstate__(self) -> tuple[bytes, Script]:
         return self._states.tobytes(), self._script
 
-    def __setstate__(self, saved: tuple[bytes, tuple[Deal, ...]]) -> None:
+    def __setstate__(self, saved: tuple[bytes, Script]) -> None:
         states = _from_bytes(saved[0])
         self._hold(states, setting_of(states[0]), saved[1])
 
-    def _hold(self, states: States, setting: Setting, script: tuple[Deal, ...]) -> "Game":
+    def _hold(self, states: States, setting: Setting, script: Script) -> "Game":
         self._states, self._setting, self._script = states, setting, script
         self._numbering = _numbering(setting)
         return self
@@ -209,9 +218,9 @@ def states_of(game: Game) -> States:
     return game._states
 
 
-def game_view(states: States) -> Game:
+def game_view(states: States, script: Script = ()) -> Game:
     """A game whose state is this array of one. They share memory."""
-    return Game.__new__(Game)._hold(states, setting_of(states[0]), ())
+    return Game.__new__(Game)._hold(states, setting_of(states[0]), script)
 
 
 @kernel

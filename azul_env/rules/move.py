@@ -3,6 +3,9 @@
 import functools
 import re
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from azul_env.rules.ending import line_to_place
 from azul_env.rules.heaps import count_of
@@ -76,6 +79,20 @@ def _read(text: str) -> Move:
     if text[0] == "@":
         return Move(column=int(text[1]) - 1)
     return Move(_SOURCES.index(text[0]), COLOUR_LETTERS.index(text[1]), _LINES.index(text[2]))
+
+
+def read_move(name: str, given: Any, num_actions: int) -> Move | int:
+    """A move, a notation or an action, which may be the only item of a list, array or tensor."""
+    if not isinstance(given, (int, np.integer, str)):
+        given = given.tolist() if hasattr(given, "tolist") else given
+        while isinstance(given, list | tuple) and len(given) == 1:
+            given = given[0]
+    try:
+        if isinstance(given, str):
+            return Move.parse(given)
+        return given if isinstance(given, Move) else whole_number(name, given, 0, num_actions - 1)
+    except AzulError as error:
+        raise IllegalMoveError(str(error)) from None
 
 
 @functools.cache

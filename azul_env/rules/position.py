@@ -1,10 +1,11 @@
 """Positions and deals as plain JSON, with tiles as letters. A position is a state's public part."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from azul_env.rules.board import add_to_floor, add_to_line, add_to_wall, take_marker
-from azul_env.rules.dealing import Deal
+from azul_env.rules.dealing import Deal, Script
 from azul_env.rules.ending import NO_LINE, line_to_place
 from azul_env.rules.heaps import ALL_TILES, count_of, heap_of, letters_of, size_of
 from azul_env.rules.setting import (
@@ -22,7 +23,7 @@ from azul_env.rules.setting import (
     Setting,
 )
 from azul_env.rules.state import END_REASONS, NOBODY, State, States, empty_table, setting_of
-from azul_env.rules.wall import allowed_columns, cell, row_of
+from azul_env.rules.wall import allowed_columns, bonus_points, cell, full_colours, row_of
 from azul_env.support.errors import AzulError, one_of, quote, suggest, whole_number
 
 VERSION = 1
@@ -123,7 +124,22 @@ def read_position(position: object, max_rounds: int) -> States:
     state["bag"] = ALL_TILES - sum(heaps)
     state["on_table"] = size_of(state["sources"].sum())
     _check_somebody_moves(state)
+    if isinstance(position, Mapping) and "lid" not in position:
+        _warn_of_discards(state)
     return states
+
+
+def _warn_of_discards(state: State) -> None:
+    """Until the lid is first poured, the round tells what the bag holds."""
+    deals, in_bag = int(state["round"]), size_of(state["bag"])
+    left = size_of(ALL_TILES) - deals * setting_of(state).factories * FACTORY_SIZE
+    if deals > 1 and 0 <= left < in_bag:
+        warnings.warn(
+            f"The position has no 'lid', so its bag gets {in_bag} tiles, but in round {deals} "
+            f"a bag holds {left}. Add 'lid' with the letters of the {in_bag - left} other tiles, "
+            'as in "lid": "BBYRK".',
+            stacklevel=4,
+        )
 
 
 def _with_defaults(name: str, given: object, defaults: dict[str, Any]) -> dict[str, Any]:
@@ -139,17 +155,26 @@ def _read_player(state: State, player: int, board: object) -> list[int]:
     """Fill in one board, and return the heaps of tiles on it."""
     name = f"Player {player}"
     fields = _with_defaults(name, board, _PLAYER_DEFAULTS)
-    state["score"][player] = whole_number(f"{name}'s score", fields["score"], 0, MOST_POINTS)
     floor = read_heap(f"{name}'s floor", fields["floor"], FLOOR_SLOTS)
     for colour in range(COLOURS):
         add_to_floor(state, player, colour, count_of(floor, colour))
     rows = read_list(f"{name}'s wall", fields["wall"], LINES)
     lines = read_list(f"{name}'s lines", fields["lines"], LINES)
-    return [
+    heaps = [
         floor,
         *(_read_wall_row(state, player, row, letters) for row, letters in enumerate(rows)),
         *(_read_line(state, player, line, letters) for line, letters in enumerate(lines)),
     ]
+    most = _most_points(state, player)
+    state["score"][player] = whole_number(f"{name}'s score", fields["score"], 0, most)
+    return heaps
+
+
+def _most_points(state: State, player: int) -> int:
+    """It grows by all that play can add, so whatever follows from a position is one too."""
+    wall = int(state["wall"][player])
+    bonuses = bonus_points(wall, full_colours(state, player)) if state["end_reason"] else 0
+    return MOST_POINTS + (LINES + COLUMNS) * wall.bit_count() + bonuses
 
 
 def _read_wall_row(state: State, player: int, row: int, letters: object) -> int:
@@ -197,7 +222,7 @@ def _check_somebody_moves(state: State) -> None:
         )
 
 
-def read_deals(deals: object, setting: Setting) -> tuple[Deal, ...]:
+def read_deals(deals: object, setting: Setting) -> Script:
     if isinstance(deals, str) or not isinstance(deals, Iterable):
         raise AzulError(f"deals must be a list of lists of factories, not {quote(deals)}.")
     return tuple(

@@ -30,7 +30,7 @@ MAX_ACTIONS = MAX_SOURCES * DRAFTS_PER_SOURCE + COLUMNS
 
 DEFAULT_MAX_ROUNDS = 50
 MOST_ROUNDS = 10_000
-MOST_POINTS = 999  # in a position; play can add to it
+MOST_POINTS = 1000  # in a position with an empty wall; play can add to it
 
 _WALLS = {"coloured": "coloured", "colored": "coloured", "grey": "grey", "gray": "grey"}
 

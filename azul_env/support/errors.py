@@ -39,9 +39,11 @@ def suggest(word: object, choices: Iterable[str]) -> str:
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise AzulError(f"Unknown {name} {quote(value)}. {suggest(value, choices)}")
-    return value
+    """The choice that `value` spells. One in lower case may be typed in any case."""
+    for spelling in (value, value.lower()) if isinstance(value, str) else ():
+        if spelling in choices:
+            return spelling
+    raise AzulError(f"Unknown {name} {quote(value)}. {suggest(value, choices)}")
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:

@@ -1,5 +1,7 @@
 import contextlib
 import json
+import random
+import warnings
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from azul_env import Game
 from azul_env.support.errors import AzulError
+from tests.playing import in_every_setting, positions, tidy_move
 
 SAMPLE = json.loads((Path(__file__).parents[1] / "data/positions/version-1.json").read_text())
 
@@ -51,6 +54,49 @@ def test_tiles_are_read_in_any_order_and_case():
     assert Game.from_dict(table(centre="wkRyb")).to_dict()["centre"] == "BYRKW"
 
 
+@in_every_setting
+def test_all_that_follows_from_the_highest_score_can_be_read(setting):
+    start, rng = Game(*setting, seed=0).to_dict(), random.Random(0)
+    start["players"][0] |= {"score": 1000, "lines": ["B", "YY", "RRR", "KKKK", "WWWWW"]}
+    start["factories"] = ["B"] + [""] * (setting.factories - 1)
+    game, highest = Game.from_dict(start, seed=0), 0
+    while not game.is_over:
+        game.play(tidy_move(game, rng))
+        assert Game.from_dict(game.to_dict()).to_dict() == game.to_dict()
+        highest = max(highest, game.scores[0])
+    assert highest > 1000
+
+
+def test_a_later_round_without_a_lid_gets_a_warning_that_says_what_to_add():
+    position = table(round=3, centre="", factories=["BYRK"] * 5)
+    with pytest.warns(UserWarning, match="gets 80 tiles, .* holds 40. Add 'lid' .* the 40 other"):
+        Game.from_dict(position)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        for change in ({"round": 1}, {"round": 6}, {"lid": "BYRKW" * 8}):
+            Game.from_dict(position | change)
+
+
+def test_words_are_read_in_any_case():
+    assert Game(2, "Grey").wall == Game.from_dict(table(wall="GRAY")).wall == "grey"
+
+
+@in_every_setting
+def test_keys_are_equal_just_when_positions_are(setting):
+    games = list(positions(setting, seed=1))
+    assert len({game.key() for game in games}) == len(games)
+    for game in games:
+        assert Game.from_dict(game.to_dict(), seed=2, max_rounds=9).key() == game.key()
+    assert games[0].copy() != games[0]
+
+
+def test_moves_in_another_order_give_the_same_key():
+    games = [Game(seed=seed, deals=[["BBBB", "YYYY", "RRRR", "KKKK", "WWWW"]]) for seed in range(3)]
+    for game, moves in zip(games, ["1B4 2Y4 3R5", "3R5 2Y4 1B4", "1B5 2Y4 3R4"], strict=True):
+        for move in moves.split():
+            game.play(move)
+    assert games[0].key() == games[1].key() != games[2].key()
+
+
 @pytest.mark.parametrize(
     ("position", "message"),
     [
@@ -75,8 +121,8 @@ def test_tiles_are_read_in_any_order_and_case():
         (table(centre="B" * 10, lid="B" * 10, players=[{"floor": "B"}, {}]), "21 blue tiles"),
         (table(factories=["B"]), "must be a list of 5 strings"),
         (table(factories=["BBBBB", "", "", "", ""]), "factory 1 has 5 tiles"),
-        (board(score=1000), "from 0 to 999"),
-        (board(score=-1), "from 0 to 999"),
+        (board(score=1001), "from 0 to 1000"),
+        (board(score=-1), "from 0 to 1000"),
         (board(floor="BBBBYYYY"), "floor has 8 tiles"),
         (board(lines=["BB", "", "", "", ""]), "line 1 has 2 tiles"),
         (board(lines=["", "BY", "", "", ""]), "line 2 mixes colours"),

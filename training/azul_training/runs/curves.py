@@ -34,7 +34,7 @@ def plot(paths: Sequence[Path], out: Path, measures: Sequence[str], across: str)
     shown = shown or [name for name in known if name.startswith(SCORE)]
     if not shown:
         raise AzulError("No checkpoint has played its matches yet. Choose a --measure, or wait.")
-    one_of("value of --x:", across, ("steps", "seconds"))
+    across = one_of("value of --x:", across, ("steps", "seconds"))
 
     wide, high = min(len(shown), _PANELS_ACROSS), -(-len(shown) // _PANELS_ACROSS)
     figure = Figure((max(6, 4.2 * wide), 3.3 * high + 0.5), dpi=110, layout="constrained")
