@@ -4,7 +4,14 @@ The names in `__all__` are the public interface. The subpackages are private.
 """
 
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING, Any
+
+# The command limits BLAS with threadpoolctl, which cannot reach macOS's Accelerate. That reads
+# this variable, which must be set before NumPy loads. Other programs' threads are left alone.
+if "azul" in map(os.path.basename, sys.argv[:1]) or sys.orig_argv[1:3] == ["-m", "azul_env"]:
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
 
 from azul_env.envs.registration import env as env
 from azul_env.envs.registration import register_envs

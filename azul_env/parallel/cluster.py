@@ -6,6 +6,7 @@ import pickle
 import socket
 import time
 import urllib.parse
+import weakref
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
@@ -18,6 +19,8 @@ from azul_env.support.printing import printable
 _TASKS_PER_CPU = 4  # submitted ahead, so that no CPU waits and an autoscaler sees the demand
 _SECONDS_TO_STOP = 10
 
+_in_this_task: dict[str, Any] = {}  # in a worker, Ray's references to the shared values
+
 
 class Cluster(Workers):
     """Joins the cluster at `address`, unless this process has joined one already."""
@@ -28,14 +31,18 @@ class Cluster(Workers):
         self._joined_here = not ray.is_initialized()
         if self._joined_here:
             _join(address)
-        self._attempt = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(attempt)
+        self._attempt = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_attempt)
+        # These travel beside a task's pickle, where Ray counts them. It would keep the value
+        # of a reference that is pickled until the program ends.
+        self._references: dict[str, Any] = {}
 
     def map(self, function: Callable[..., Any], tasks: Iterable[Any]) -> Generator[Any, None, None]:
         running: dict[Any, int] = {}
         room = _room()
         try:
             for number, task in enumerate(tasks):
-                running[self._attempt.remote(pickle.dumps((function, task)))] = number
+                request = pickle.dumps((function, task))
+                running[self._attempt.remote(request, self._references.copy())] = number
                 while len(running) >= room:
                     yield _collect(running)
                 if number % room == 0:
@@ -47,11 +54,14 @@ class Cluster(Workers):
 
     def share(self, value: Any) -> Callable[[], Any]:
         # As bytes: Ray's own arrays are read-only, and numba would compile again for those.
-        return functools.partial(
-            shared, _fetch, ray.cloudpickle.dumps(ray.put(pickle.dumps(value)))
-        )
+        reference = ray.put(pickle.dumps(value))
+        self._references[key := reference.hex()] = reference
+        handle = functools.partial(shared, _fetch, key)
+        weakref.finalize(handle, self._references.pop, key, None)
+        return handle
 
     def close(self) -> None:
+        self._references.clear()
         if self._joined_here:
             ray.shutdown()
 
@@ -105,5 +115,13 @@ def _last_line(error: Exception) -> str:
     return printable(str(error).strip().rpartition("\n")[2])
 
 
-def _fetch(reference: bytes) -> Any:
-    return ray.get(pickle.loads(reference))
+def _attempt(request: bytes, references: dict[str, Any]) -> bytes:
+    _in_this_task.update(references)
+    try:
+        return attempt(request)
+    finally:
+        _in_this_task.clear()
+
+
+def _fetch(key: str) -> Any:
+    return ray.get(_in_this_task[key])

@@ -11,9 +11,11 @@ import os
 import pickle
 import secrets
 import signal
+import sys
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -23,7 +25,14 @@ from azul_env.parallel.workers import ATTEMPTS, KEPT_DYING, Workers, attempt, re
 from azul_env.support.errors import AzulError
 from azul_env.support.signals import handling
 
-_SECONDS_TO_STOP = 20  # between SIGTERM, on which a task may save its work, and SIGKILL
+_SECONDS_TO_STOP = 20  # between asking a worker to stop, when its task may save, and killing it
+_MOST_ON_WINDOWS = 61  # one wait takes 64 handles there, and Python keeps some for itself
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")  # the second is Accelerate's
+
+
+class _Worker(NamedTuple):
+    process: Any
+    stopper: Connection
 
 
 class _Job(NamedTuple):
@@ -38,8 +47,11 @@ class Processes(Workers):
     in_process = False
 
     def __init__(self, size: int) -> None:
+        if sys.platform == "win32" and size > _MOST_ON_WINDOWS:
+            size = _MOST_ON_WINDOWS
+            warnings.warn(f"Windows allows {size} jobs at once, so no more run.", stacklevel=2)
         self._size = size
-        self._processes: dict[Connection, Any] = {}
+        self._processes: dict[Connection, _Worker] = {}
         self._busy: dict[Connection, _Job] = {}
         self._folder = tempfile.TemporaryDirectory(prefix="azul-")
 
@@ -89,18 +101,21 @@ class Processes(Workers):
     def _start(self) -> Connection:
         context = multiprocessing.get_context("spawn")  # a fork is unsafe beside torch's threads
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs,))
-        with theirs, _inherited_by_workers():
+        stop_request, stopper = context.Pipe(duplex=False)
+        process = context.Process(target=_serve, args=(theirs, stop_request))
+        with theirs, stop_request, _inherited_by_workers():
             process.start()
-            self._processes[ours] = process
+            self._processes[ours] = _Worker(process, stopper)
         return ours
 
     def _stop(self, pipes: list[Connection]) -> None:
-        processes = [self._processes.pop(pipe) for pipe in pipes]
-        for pipe, process in zip(pipes, processes, strict=True):
+        processes = []
+        for pipe in pipes:
             self._busy.pop(pipe, None)
-            process.terminate()
-            pipe.close()
+            process, stopper = self._processes.pop(pipe)
+            processes.append(process)
+            with pipe, stopper, contextlib.suppress(OSError):  # it may have died
+                stopper.send_bytes(b"stop")
         deadline = time.monotonic() + _SECONDS_TO_STOP
         try:
             for process in processes:
@@ -114,24 +129,26 @@ class Processes(Workers):
 @contextlib.contextmanager
 def _inherited_by_workers() -> Iterator[None]:
     """Ignore Ctrl-C and, unless the user has chosen, give numerical libraries one thread."""
-    chosen = "OMP_NUM_THREADS" in os.environ
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    unset = [name for name in _THREAD_LIMITS if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "1"))
     try:
         with handling(signal.SIGINT, signal.SIG_IGN):
             yield
     finally:
-        if not chosen:
-            del os.environ["OMP_NUM_THREADS"]
+        for name in unset:
+            del os.environ[name]
 
 
-def _serve(pipe: Connection) -> None:
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
+def _serve(pipe: Connection, stop_request: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, that is not inherited
+    threading.Thread(target=_await_stop, args=(stop_request,), daemon=True).start()
     with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
             pipe.send_bytes(attempt(pipe.recv_bytes()))
 
 
-def _stop_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+def _await_stop(stop_request: Connection) -> None:
+    """Raise SIGTERM when the parent asks, or dies. On Windows, one from outside kills at once."""
+    with contextlib.suppress(EOFError, OSError):
+        stop_request.recv_bytes()
+    signal.raise_signal(signal.SIGTERM)

@@ -77,6 +77,21 @@ def test_a_checkpoint_travels_without_its_file(ray_cluster, tmp_path):
     assert there == play_match(*match, **options)[1]
 
 
+def test_a_shared_value_is_freed_with_its_handle(ray_cluster):
+    from ray._private.worker import global_worker
+
+    with open_workers(ray=ray_cluster.address) as workers:
+        handle = workers.share({"a": 1})
+        (key,) = workers._references
+        assert list(workers.map(jobs.pick, [(handle, "a")])) == [(0, 1)]
+        assert key in global_worker.core_worker.get_all_reference_counts()
+        del handle
+        deadline = time.monotonic() + 30
+        while key in global_worker.core_worker.get_all_reference_counts():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+
 def test_a_users_files_travel_and_killed_workers_lose_no_game(azul, ray_cluster, tmp_path):
     Path("ray_test_helper.py").write_text("from random import choice as pick")
     Path("mortal.py").write_text(MORTAL_AGENT.format(notes=str(tmp_path), driver=os.getpid()))

@@ -39,6 +39,21 @@ def get_stuck(note):
     nap(3600)
 
 
+def save_when_stopped(folder):
+    stops = []
+    signal.signal(signal.SIGTERM, lambda *_: stops.append(True))
+    (folder / "begun").touch()
+    while not stops:
+        time.sleep(0.01)
+    (folder / "saved").touch()
+
+
+def wait_until_begun(folder):
+    while not (folder / "begun").exists():
+        time.sleep(0.01)
+    return os.environ["VECLIB_MAXIMUM_THREADS"]
+
+
 class AwkwardError(Exception):
     def __init__(self, first, second):
         super().__init__(f"{first} and {second}")

@@ -1,8 +1,12 @@
 import itertools
 import multiprocessing
+import operator
 import os
 import signal
+import subprocess
 import sys
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -63,6 +67,29 @@ def test_workers_outlive_ctrl_c_and_stop_with_the_block():
         os.kill(pid, signal.SIGINT)
         assert next(results) == (2, pid)
     assert set(multiprocessing.active_children()) == before
+
+
+def test_a_task_can_save_where_a_signal_from_outside_kills_as_on_windows(tmp_path, monkeypatch):
+    process = multiprocessing.process.BaseProcess
+    monkeypatch.setattr(process, "terminate", process.kill)
+    tasks = [partial(job, tmp_path) for job in (jobs.save_when_stopped, jobs.wait_until_begun)]
+    with open_workers(jobs=2) as workers:
+        assert next(workers.map(operator.call, tasks)) == (1, "1")
+    assert (tmp_path / "saved").exists()
+
+
+def test_jobs_stay_within_the_handles_that_one_wait_takes_on_windows(monkeypatch):
+    monkeypatch.setattr("azul_env.parallel.processes.sys", SimpleNamespace(platform="win32"))
+    with pytest.warns(UserWarning, match="allows 61 jobs"), open_workers(jobs=99) as workers:
+        assert workers._size == 61
+
+
+def test_only_the_command_limits_accelerate():
+    show = "import azul_env, os; print(os.getenv('VECLIB_MAXIMUM_THREADS'))"
+    as_command = "import importlib, sys; sys.argv[0] = 'bin/azul'; importlib.reload(azul_env)"
+    command = [sys.executable, "-c", f"{show}; {as_command}; {show}"]
+    env = {name: value for name, value in os.environ.items() if "VECLIB" not in name}
+    assert subprocess.check_output(command, env=env, text=True).split() == ["None", "1"]
 
 
 @pytest.mark.parametrize(
