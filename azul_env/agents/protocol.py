@@ -6,6 +6,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Ints, wide
 from azul_env.rules.chance import BOTS, Stream, checked_seed, draw_below, open_stream
@@ -39,7 +40,7 @@ class AgentError(AzulError):
         self.row = row
 
 
-class BatchAgent(abc.ABC):
+class BatchAgent(HoldsBuffers, abc.ABC):
     """An agent that moves in many games with one call."""
 
     name: str
@@ -58,12 +59,16 @@ class BatchAgent(abc.ABC):
         The games are unfinished, of a setting that passed `check`, and are left unchanged.
         """
 
-    def check(self, setting: Setting) -> None:  # noqa: B027  (most agents play anything)
+    def check(self, setting: Setting) -> None:
         """Refuse a setting that this agent cannot play."""
 
     def weights_hash(self, setting: Setting) -> str | None:
         """Names the weights that play this setting, if there are any."""
         return None
+
+    def in_env(self) -> "BatchAgent":
+        """This agent as an env's opponent, whose moves must follow from `streams` alone."""
+        return self
 
     def act(self, game: Game) -> Move:
         actions = np.empty(1, np.int64)

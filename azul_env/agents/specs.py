@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from azul_env.agents.protocol import Agent, BatchAgent
-from azul_env.agents.user import adopt, import_object
+from azul_env.agents.user import Origin, adopt
 from azul_env.support.errors import AzulError, one_of, quote, suggest
 
 
@@ -47,11 +47,11 @@ def load_agent(
 def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False) -> BatchAgent:
     """A spec, an agent or a function from game to move, ready to play many games at once."""
     if isinstance(agent, os.PathLike):
-        return _from_path(Path(agent), "", os.fspath(agent), seed, allow_code)
+        return _from_path(Path(agent).expanduser(), "", os.fspath(agent), seed, allow_code)
     if not isinstance(agent, str):
         return adopt(agent, seed=seed)
 
-    name, _, options = agent.partition(":")
+    name, _, options = (agent := plain_spec(agent)).partition(":")
     if name in BUILT_IN:
         kind = BUILT_IN[name]
         built = getattr(importlib.import_module(f"azul_env.agents.{kind.module}"), kind.name)
@@ -60,11 +60,18 @@ def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False
     if path is not None:
         return _from_path(path, options, agent, seed, allow_code)
     if is_import(agent):
-        return adopt(import_object(agent), agent, seed)
+        origin = Origin.of(agent)
+        return adopt(origin.load(), agent, seed, origin)
     raise AzulError(
         f"{quote(agent)} is not a built-in agent, an existing path, or an import such as "
         f"file.py:name. {suggest(name, BUILT_IN)}"
     )
+
+
+def plain_spec(spec: str) -> str:
+    """A built-in agent's spec in lower case: `PPO` is `ppo`, unless it is a path or an import."""
+    is_built_in = spec.lower().partition(":")[0] in BUILT_IN
+    return spec.lower() if is_built_in and not (split_path(spec)[0] or is_import(spec)) else spec
 
 
 def is_import(spec: str) -> bool:

@@ -1,16 +1,21 @@
 """Users' own agents: finding them, and playing them without letting them see the future deals."""
 
+import contextlib
+import copy
 import hashlib
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from azul_env.agents.isolation import borrowing_globals, seed_globals
 from azul_env.agents.protocol import Actions, AgentError, BatchAgent, Rows, Streams
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game, game_view
@@ -23,17 +28,43 @@ class UserAgent(BatchAgent):
     """An object with `act`, or a function from game to move. It gets copies with redrawn deals."""
 
     slow = True
+    _origin: "Origin | None" = None
+    _seeds_globals = False
 
-    def __init__(self, agent: Any, name: str, seed: int | None = None) -> None:
+    def __init__(
+        self, agent: Any, name: str, seed: int | None = None, origin: "Origin | None" = None
+    ) -> None:
         super().__init__(seed)
+        self._origin = origin  # first, since unpickling it imports what `_agent` needs
         self.name, self._agent = name, agent
 
+    def in_env(self) -> BatchAgent:
+        seeded = copy.copy(self)
+        seeded._seeds_globals = True
+        return seeded
+
     def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
+        with borrowing_globals() if self._seeds_globals else contextlib.nullcontext():
+            self._choose(states, rows, streams, actions)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A function, which may be a lambda, is found again by its origin."""
+        is_found_again = self._origin and inspect.isfunction(self._agent)
+        return {**vars(self), "_agent": None} if is_found_again else vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if self._origin and self._agent is None:
+            self._agent = self._origin.load()
+
+    def _choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
         act = getattr(self._agent, "act", self._agent)
         for row in rows.tolist():
             game = game_view(states[row : row + 1])
             seed = derive_seed(int(streams[row, game.current_player]))
             streams[row, game.current_player] = np.uint64(seed)
+            if self._seeds_globals:
+                seed_globals(seed)
             move = self._call(act, game.copy(seed=seed), row)
             try:
                 game.copy().play(move)
@@ -53,8 +84,8 @@ class AnalysingUserAgent(UserAgent):
 
     def analyse(self, game: Game) -> dict[Move, float]:
         self._playable(game)
-        copy = game.copy(seed=int(self._streams[0, game.current_player]))
-        values = self._call(self._agent.analyse, copy)
+        redrawn = game.copy(seed=int(self._streams[0, game.current_player]))
+        values = self._call(self._agent.analyse, redrawn)
         try:
             return {game.to_move(move): float(value) for move, value in values.items()}
         except (AttributeError, TypeError, ValueError) as error:
@@ -63,7 +94,9 @@ class AnalysingUserAgent(UserAgent):
             ) from error
 
 
-def adopt(agent: Any, name: str | None = None, seed: int | None = None) -> BatchAgent:
+def adopt(
+    agent: Any, name: str | None = None, seed: int | None = None, origin: "Origin | None" = None
+) -> BatchAgent:
     """Any agent as a `BatchAgent`. A class is called with no arguments."""
     if inspect.isclass(agent):
         try:
@@ -78,33 +111,54 @@ def adopt(agent: Any, name: str | None = None, seed: int | None = None) -> Batch
             "Give a spec, an object with act(game), or a function from game to move."
         )
     kind = AnalysingUserAgent if hasattr(agent, "analyse") else UserAgent
-    return kind(agent, name or getattr(agent, "__name__", type(agent).__name__), seed)
+    return kind(agent, name or getattr(agent, "__name__", type(agent).__name__), seed, origin)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What `package.module:name` or `file.py:name` names. Unpickling it imports that there too."""
+
+    place: str
+    name: str
+    path: Path  # the file, or the folder from which the module was imported
+    source: bytes | None = None  # the file's
+
+    @classmethod
+    def of(cls, spec: str) -> "Origin":
+        place, _, name = spec.rpartition(":")
+        if not place.endswith(".py"):
+            return cls(place, name, Path.cwd())
+        path = Path(os.path.expanduser(place))  # noqa: PTH111  (this never raises)
+        if not path.is_file():
+            raise AzulError(f"There is no file {quote(place)}.")
+        return cls(place, name, path.resolve(), path.read_bytes())
+
+    def load(self) -> Any:
+        try:
+            if self.source is None:
+                _search_in(self.path)  # as `python -m` would; an installed command does not
+                module = importlib.import_module(self.place)
+            else:
+                module = _import_file(self.path, self.source)
+        except AzulError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise AzulError(f"Importing {quote(self.place)} raised {_describe(error)}") from error
+        if not hasattr(module, self.name):
+            advice = suggest(self.name, [each for each in vars(module) if not each.startswith("_")])
+            raise AzulError(f"{quote(self.place)} has no {quote(self.name)}. {advice}")
+        return getattr(module, self.name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.load()
 
 
 def import_object(spec: str) -> Any:
-    """What `package.module:name` or `file.py:name` names."""
-    place, _, name = spec.rpartition(":")
-    try:
-        if place.endswith(".py"):
-            module = _import_file(Path(place))
-        else:
-            _search_in(Path.cwd())  # as `python -m` would; an installed command does not
-            module = importlib.import_module(place)
-    except AzulError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise AzulError(f"Importing {quote(place)} raised {_describe(error)}") from error
-    if not hasattr(module, name):
-        names = [each for each in vars(module) if not each.startswith("_")]
-        raise AzulError(f"{quote(place)} has no {quote(name)}. {suggest(name, names)}")
-    return getattr(module, name)
+    return Origin.of(spec).load()
 
 
-def _import_file(path: Path) -> ModuleType:
-    if not path.expanduser().is_file():
-        raise AzulError(f"There is no file {quote(str(path))}.")
-    path = path.expanduser().resolve()
-    source = path.read_bytes()
+def _import_file(path: Path, source: bytes) -> ModuleType:
     name = f"_azul_user_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
     if name not in sys.modules:
         _search_in(path.parent)  # as `python file.py` would

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pickle
-import random
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -12,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from azul_env.agents.isolation import printing_to_stderr, seeded_globals
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent, is_import
 from azul_env.agents.user import UserAgent
@@ -46,7 +44,7 @@ def enter(agent: Any, *, allow_code: bool = False) -> Entrant:
     """Load a spec, an agent or a function from game to move."""
     if isinstance(agent, Entrant):
         return agent
-    with contextlib.redirect_stdout(sys.stderr):
+    with printing_to_stderr():
         loaded = batch_agent(agent, allow_code=allow_code)
     if not isinstance(agent, str | os.PathLike):
         return Entrant(loaded, loaded.name)
@@ -58,21 +56,6 @@ def isolating_user_code(entrants: Iterable[Entrant], seed: int) -> AbstractConte
     """While a user's agent plays, seed the global generators and keep its prints off stdout."""
     is_needed = any(entrant.is_users for entrant in entrants)
     return seeded_globals(seed) if is_needed else contextlib.nullcontext()
-
-
-@contextlib.contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed the global generators for a while, and meanwhile send prints to standard error."""
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
-        stack.callback(random.setstate, random.getstate())
-        random.seed(seed)
-        stack.callback(np.random.set_state, np.random.get_state())
-        np.random.seed(seed % 2**32)
-        if torch := sys.modules.get("torch"):
-            stack.callback(torch.set_rng_state, torch.get_rng_state())
-            torch.default_generator.manual_seed(seed)
-        yield
 
 
 @dataclass(frozen=True)

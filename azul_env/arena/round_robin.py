@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from azul_env.agents.checkpoint import BEST, LATEST, checkpoints_in
-from azul_env.agents.specs import BUILT_IN, split_path
+from azul_env.agents.specs import BUILT_IN, plain_spec, split_path
 from azul_env.arena.entrants import Entrant, enter
 from azul_env.arena.evaluation import outcome, setting_for
 from azul_env.arena.matches import Match, Series
@@ -26,7 +26,7 @@ def enter_field(specs: Sequence[str], *, allow_code: bool = False) -> list[Entra
     """The anchor, and then each spec once. A lone run folder stands for all its checkpoints."""
     if len(specs) == 1 and (checkpoints := _enter_run(specs[0], allow_code)):
         return [enter(ANCHOR), *checkpoints]
-    distinct = dict.fromkeys([ANCHOR, *specs])
+    distinct = dict.fromkeys([ANCHOR, *map(plain_spec, specs)])
     if len(distinct) < 2:
         raise AzulError(f"A tournament needs an agent besides {ANCHOR}, which always plays.")
     return [enter(spec, allow_code=allow_code) for spec in distinct]

@@ -57,6 +57,24 @@ def test_built_in_names_come_before_paths_and_a_folder_means_its_best():
         assert load_agent(spec).weights_hash(Setting()) == weights
 
 
+def test_a_built_in_name_may_be_in_any_case_unless_that_is_a_path(azul):
+    assert load_agent("PPO").weights_hash(Setting()) == load_agent("ppo").weights_hash(Setting())
+    assert load_agent("Search:Nodes=5").name == "search:nodes=5"
+    command = "tournament random greedy --wall grey --games 2 --json"
+    assert azul(command.replace("gre", "Gre")).json == azul(command).json
+    weights = write_untrained("PPO/best.safetensors", seed=0)
+    assert load_agent("PPO").weights_hash(Setting()) == weights
+
+
+def test_what_an_agents_child_processes_print_stays_out_of_the_json(azul):
+    lines = ["import os", "os.system('echo loading')", "def act(game):"]
+    lines += ["    if game.round == 1: os.system('echo thinking')"]
+    Path("noisy.py").write_text("\n".join([*lines, "    return game.legal_moves()[0]"]))
+    done = azul("eval noisy.py:act --vs random --games 2 --json")
+    assert done.json["agent"] == "noisy.py:act"
+    assert {"loading", "thinking"} <= set(done.err.split())
+
+
 def test_a_users_function_or_class_is_found_by_file_or_by_module():
     game = Game(seed=0)
     assert load_agent("specs_mine.py:first").act(game) == game.legal_moves()[0]

@@ -13,9 +13,10 @@ from azul_env.agents.checkpoint import (
     read_checkpoint,
     write_checkpoint,
 )
+from azul_env.agents.isolation import seeded_globals
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.protocol import AgentError
-from azul_env.arena.entrants import Entrant, seeded_globals
+from azul_env.arena.entrants import Entrant
 from azul_env.arena.matches import play_match
 from azul_env.replay.writing import write_replays
 from azul_env.support.atomic import StrPath
