@@ -25,5 +25,14 @@ def test_a_stored_object_plays_on(name, tmp_path, monkeypatch):
         assert list(read_replays("games.jsonl"))
 
 
+@pytest.mark.parametrize("name", NEXT)
+def test_it_plays_on_from_read_only_buffers_as_ray_gives_them(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    buffers = []
+    pickled = pickle.dumps(load(name), protocol=5, buffer_callback=buffers.append)
+    loaded = pickle.loads(pickled, buffers=[bytes(each.raw()) for each in buffers])
+    assert play_on(loaded, 8) == play_on(load(name), 8)
+
+
 def test_a_stored_ppo_plays_with_the_weights_that_are_shipped_now():
     assert play_on(load("agent-ppo")) == play_on(load_agent("ppo"))

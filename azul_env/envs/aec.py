@@ -3,7 +3,8 @@
 It makes the checks of PettingZoo's standard wrappers itself, since they cost more than a step.
 """
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from azul_env.envs.episode import Episode, OneGameEnv
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.referee import Referee
 from azul_env.envs.rewards import Reward, pay
+from azul_env.rules.chance import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import NOBODY, States
 from azul_env.rules.turn import is_legal, play
@@ -32,12 +34,14 @@ _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 class AzulAECEnv(OneGameEnv, AECEnv):
     """Azul for agents `player_0`, `player_1` and so on, who move one at a time."""
 
+    np_random_seed: int | None = None  # as in Gymnasium: the last seed given, or the one drawn
+
     def __init__(
         self,
         *,
         num_players: int = 2,
         wall: str = "coloured",
-        reward: str = "win",
+        reward: str | Mapping[str, float] = "win",
         illegal: str = "forfeit",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
         render_mode: str | None = None,
@@ -71,7 +75,11 @@ class AzulAECEnv(OneGameEnv, AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if seed is None and not self.episode.has_begun:
+            seed = int(checked_seed(None))
         self.episode.begin(seed, options)
+        if seed is not None:
+            self.np_random_seed = int(seed)
         game = self.game
         self.agents = self.possible_agents.copy()
         self._seats = {agent: seat for seat, agent in enumerate(self.agents)}
@@ -91,12 +99,20 @@ class AzulAECEnv(OneGameEnv, AECEnv):
     def step(self, action: Any) -> None:
         if not self.agents:
             raise ResetNeeded("No game is in progress. Call reset() first.")
-        if self.terminations[self.agent_selection]:
-            self._was_dead_step(action)
-            return
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            if action is None or self.terminations[agent]:
+                self._was_dead_step(action)
+                return
+            warnings.warn("A truncated agent has moved. Retire it with step(None).", stacklevel=2)
         action, episode, forfeit = self._referee.checked(action), self.episode, NOBODY
-        outcome = _step(episode.states, episode.episodes, action, self._forfeits,
-                        self._reward, self._rewards, self._scores)  # fmt: skip
+        arguments = (episode.states, episode.episodes, action, self._forfeits,
+                     self._reward, self._rewards, self._scores)  # fmt: skip
+        if episode.scripts:
+            with episode.following_scripts(np.arange(1), np.array([action])):
+                outcome = _step(*arguments)
+        else:
+            outcome = _step(*arguments)
         if outcome == _ILLEGAL:
             self._referee.object_to(episode.states[0], action)
             forfeit = episode.forfeit

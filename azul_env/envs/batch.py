@@ -1,18 +1,21 @@
 """Many games, stepped together in compiled code. The Gymnasium forms and training rest on it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams, open_streams
+from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, wide
 from azul_env.encoding.observation import Mask, observation_size, write_mask, write_observation
 from azul_env.envs.rewards import ACCOUNT, Reward, open_account, pay
 from azul_env.rules.chance import NEXT_GAME, SEAT_DRAW, draw_below, open_stream
-from azul_env.rules.dealing import seed_deals, start_game
+from azul_env.rules.dealing import Script, seed_deals, start_game
+from azul_env.rules.game import Game, game_view, states_of
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
 from azul_env.rules.state import NOBODY, State, States, empty_table, is_over, seat_after
 from azul_env.rules.turn import is_legal, play
@@ -36,7 +39,14 @@ class Outcome(NamedTuple):
     ended: NDArray[np.bool_]  # (games,)
 
 
-class Batch:
+class Start(NamedTuple):
+    """Where a game begins, if not with a random deal on an empty table."""
+
+    states: States  # an array of one
+    script: Script
+
+
+class Batch(HoldsBuffers):
     """`size` games. `opponents` fill the seats after the caller's; with none, it plays them all."""
 
     def __init__(
@@ -60,21 +70,29 @@ class Batch:
         self._streams = np.zeros((size, MAX_PLAYERS), np.uint64)
         self._every_row = np.arange(size)
         self._pending, self._waiting, self._chosen = np.zeros((3, size), np.int64)
+        self.scripts: dict[int, Script] = {}  # of the games that have scripted deals to come
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"scripts": {}, **state})  # the first release's pickles have none
 
     def reset(
         self,
         rows: Rows | None = None,
         *,
         seeds: NDArray[np.uint64] | None = None,
-        position: States | None = None,
+        position: Start | None = None,
     ) -> None:
         """Start new games. Without seeds, each game's seed follows from the one before it."""
         rows = self._every_row if rows is None else rows
         if seeds is not None:
             self.episodes["next_seed"][rows] = seeds
-        start = self._empty_table if position is None else position
+        start = self._empty_table if position is None else position.states
         _start(self.states, self.episodes, self._streams, rows, start, position is None,
                self._seat, self._reward)  # fmt: skip
+        script = position.script if position else ()
+        if script or self.scripts:
+            scripts = self.scripts | dict.fromkeys(rows.tolist(), script)
+            self.scripts = {row: each for row, each in scripts.items() if each}
         self._let_opponents_move(rows)
 
     def step(self, actions: Actions, out: Outcome | None = None) -> Outcome:
@@ -102,10 +120,37 @@ class Batch:
         _observe(self.states, self.episodes, rows, observations, masks)
         return observations, masks
 
-    def first_illegal(self, actions: Actions) -> int | None:
+    def game_at(self, row: int) -> Game:
+        """A game that shares this row's memory."""
+        return game_view(self.states[row : row + 1], self.scripts.get(row, ()))
+
+    def first_illegal(self, actions: Actions, rows: Rows | None = None) -> int | None:
         """The first row whose action would forfeit its game."""
-        row = _first_illegal(self.states, self.episodes, actions)
+        rows = self._every_row if rows is None else rows
+        row = _first_illegal(self.states, self.episodes, rows, actions)
         return row if row < len(self.states) else None
+
+    @contextlib.contextmanager
+    def following_scripts(self, rows: Rows, actions: Actions) -> Iterator[None]:
+        """The block plays these actions. Where it deals at random, a scripted deal takes its place.
+
+        If that deal is impossible, this raises before the block runs.
+        """
+        dealt = {}
+        for row in self.scripts.keys() & rows.tolist():
+            game = self.game_at(row).copy()
+            if self.first_illegal(actions, np.array([row])) is None and not self._has_ended(row):
+                game.play(actions[row])
+                if game.round != self.states["round"][row]:
+                    dealt[row] = states_of(game)[0]
+        yield
+        for row, state in dealt.items():
+            self.states[row] = state
+            if later := self.scripts.pop(row)[1:]:
+                self.scripts[row] = later
+
+    def _has_ended(self, row: int) -> bool:
+        return bool(has_ended(self.states[row], self.episodes[row]))
 
     def _let_opponents_move(self, rows: Rows) -> None:
         if not self._opponents:
@@ -122,7 +167,10 @@ class Batch:
         return out[: _find_waiting(self.states, self.episodes, distances, rows, out)]
 
     def _play(self, rows: Rows, actions: Actions, movers: Rows) -> int:
-        return _play(self.states, self.episodes, rows, actions, movers)
+        if not self.scripts:
+            return _play(self.states, self.episodes, rows, actions, movers)
+        with self.following_scripts(rows, actions):
+            return _play(self.states, self.episodes, rows, actions, movers)
 
 
 @compiled
@@ -174,8 +222,8 @@ def _play(states: States, episodes: Episodes, rows: Rows, actions: Actions, move
 
 
 @kernel
-def _first_illegal(states: States, episodes: Episodes, actions: Actions) -> int:
-    for row in range(len(states)):
+def _first_illegal(states: States, episodes: Episodes, rows: Rows, actions: Actions) -> int:
+    for row in rows:
         if not has_ended(states[row], episodes[row]) and not is_legal(states[row], actions[row]):
             return row
     return len(states)

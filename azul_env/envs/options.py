@@ -1,5 +1,6 @@
 """The arguments that the environments share, checked before they reach compiled code."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,16 +10,19 @@ from gymnasium import spaces
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
 from azul_env.encoding.observation import observation_bounds
-from azul_env.envs.batch import DRAWN_SEAT
-from azul_env.envs.rewards import REWARDS, Reward
+from azul_env.envs.batch import DRAWN_SEAT, Start
+from azul_env.envs.rewards import Reward, checked_reward
+from azul_env.rules.dealing import deal_scripted
 from azul_env.rules.game import checked_max_rounds
-from azul_env.rules.position import read_position
+from azul_env.rules.position import read_deals, read_position
 from azul_env.rules.setting import Setting
-from azul_env.rules.state import States, is_over, setting_of
-from azul_env.support.errors import AzulError, one_of, whole_number
+from azul_env.rules.state import States, empty_table, is_over, setting_of
+from azul_env.support.errors import AzulError, one_of, quote, suggest, whole_number
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}
+_RESET_OPTIONS = ("position", "deals")
+_LIBRARIES_OPTIONS = ("reset_mask", "options")  # of vector envs, and of PettingZoo's `api_test`
 
 
 class Options(NamedTuple):
@@ -35,7 +39,7 @@ class Options(NamedTuple):
     ) -> "Options":
         return cls(
             Setting.checked(num_players, wall),
-            REWARDS[one_of("reward", reward, REWARDS)],
+            checked_reward(reward),
             one_of("value of illegal:", illegal, ("forfeit", "raise")) == "raise",
             checked_max_rounds(max_rounds),
         )
@@ -48,9 +52,9 @@ class Options(NamedTuple):
                 raise AzulError("With opponent=None you play every seat, so leave out seat.")
             return self
         if not isinstance(opponent, list | tuple):
-            opponents = (batch_agent(opponent),) * others
+            opponents = (batch_agent(opponent).in_env(),) * others
         elif len(opponent) == others:
-            opponents = tuple(map(batch_agent, opponent))
+            opponents = tuple(batch_agent(each).in_env() for each in opponent)
         else:
             raise AzulError(
                 f"With {others + 1} players, give one opponent or a list of {others}, "
@@ -71,11 +75,24 @@ class Options(NamedTuple):
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.setting.num_actions)
 
-    def position_in(self, reset_options: Mapping[str, Any] | None) -> States | None:
-        """The position that `reset` is to start from. Other keys belong to other libraries."""
-        position = reset_options.get("position") if reset_options else None
-        if position is None:
+    def position_in(self, reset_options: Mapping[str, Any] | None) -> Start | None:
+        """Where `reset` is to start from, with the deals that are to follow."""
+        if not reset_options:
             return None
+        for key in reset_options.keys() - {*_RESET_OPTIONS, *_LIBRARIES_OPTIONS}:
+            advice = suggest(key, _RESET_OPTIONS)
+            warnings.warn(f"reset() ignores the option {quote(key)}. {advice}", stacklevel=2)
+        position, deals = map(reset_options.get, _RESET_OPTIONS)
+        script = () if deals is None else read_deals(deals, self.setting)
+        if position is not None:
+            return Start(self._checked_position(position), script)
+        if not script:
+            return None
+        states = empty_table(self.setting, self.max_rounds)
+        deal_scripted(states[0], script[0])
+        return Start(states, script[1:])
+
+    def _checked_position(self, position: object) -> States:
         if isinstance(position, Mapping):
             position = {"wall": self.setting.wall, **position}
         states = read_position(position, self.max_rounds)

@@ -1,5 +1,6 @@
 """The environments' ids. The classes are named in strings, so that registering imports no numba."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import gymnasium
@@ -26,7 +27,7 @@ def env(
     *,
     num_players: int = 2,
     wall: str = "coloured",
-    reward: str = "win",
+    reward: str | Mapping[str, float] = "win",
     illegal: str = "forfeit",
     max_rounds: int = 50,
     render_mode: str | None = None,

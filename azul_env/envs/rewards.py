@@ -1,5 +1,8 @@
 """The rewards. Each is a return so far, and a step pays what that has grown by."""
 
+import math
+from collections.abc import Mapping
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +14,7 @@ from azul_env.rules.ending import winners
 from azul_env.rules.projection import project
 from azul_env.rules.setting import MAX_PLAYERS
 from azul_env.rules.state import NOBODY, State, is_over
+from azul_env.support.errors import AzulError, one_of, quote
 
 
 class Reward(NamedTuple):
@@ -34,6 +38,19 @@ ACCOUNT = np.dtype(
     ]
 )
 Account = np.void  # one episode's record of ACCOUNT
+
+
+def checked_reward(given: object) -> Reward:
+    """A reward by its name, or a weighted sum of them such as `{"margin": 0.1, "win": 0.5}`."""
+    total = np.zeros(len(Reward._fields))
+    for name, weight in given.items() if isinstance(given, Mapping) else [(given, 1)]:
+        reward = REWARDS[one_of("reward", name, REWARDS)]
+        if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+            raise AzulError(f"The weight of {name} must be 0 or more, not {quote(weight)}.")
+        total += np.multiply(reward, float(weight))
+    if not total.any():
+        raise AzulError(f"The reward {quote(given)} pays nothing. Give margin or win a weight.")
+    return Reward(*total.tolist())
 
 
 @compiled

@@ -7,16 +7,18 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions, Rows
+from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
-from azul_env.envs.batch import Batch, Episodes, Outcome
+from azul_env.envs.batch import Batch, Episodes, Outcome, Start
 from azul_env.envs.options import Options
 from azul_env.envs.referee import Referee
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import NOBODY, States
 
 Longs = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 _INFO_KEYS = ("action_mask", "player", "rewards", "scores", "forfeit")
 
 
@@ -25,7 +27,7 @@ class Report(NamedTuple):
 
     observations: Floats
     reward: NDArray[np.float64]
-    terminated: NDArray[np.bool_]
+    terminated: Flags
     action_mask: Mask
     player: Longs
     rewards: NDArray[np.float64]
@@ -54,7 +56,7 @@ class Report(NamedTuple):
         return {key: getattr(self, key) for key in _INFO_KEYS}
 
 
-class Shard:
+class Shard(HoldsBuffers):
     """The games in `rows`. Actions and reports are those of the whole env."""
 
     def __init__(self, options: Options, rows: slice, mode: AutoresetMode, referee: Referee):
@@ -63,25 +65,33 @@ class Shard:
         self._every_row = np.arange(rows.stop - rows.start)
         self._movers = np.zeros_like(self._every_row)
 
-    def reset(self, chosen: NDArray[np.bool_], position: States | None, report: Report) -> None:
+    def reset(self, chosen: Flags, position: Start | None, report: Report) -> None:
         self.batch.reset(chosen[self.rows].nonzero()[0], position=position)
         report.rewards[self.rows] = 0
         self._describe(self._every_row, report.part(self.rows))
 
-    def refuse_illegal(self, actions: Actions) -> None:
-        if (row := self.batch.first_illegal(actions[self.rows])) is not None:
+    def refuse_illegal(self, actions: Actions, had_ended: Flags) -> None:
+        playing = (~had_ended[self.rows]).nonzero()[0]
+        if (row := self.batch.first_illegal(actions[self.rows], playing)) is not None:
             self._object_to(row, actions)
 
-    def step(self, actions: Actions, had_ended: NDArray[np.bool_], report: Report) -> Report | None:
+    def step(
+        self, actions: Actions, had_ended: Flags, truncated: Flags | None, report: Report
+    ) -> Report | None:
         """Returns how the games ended, if they were started again in this same step."""
-        out, final = report.part(self.rows), None
-        self.batch.step(actions[self.rows], Outcome(self._movers, out.rewards, out.terminated))
+        out, final, own = report.part(self.rows), None, actions[self.rows]
+        restarting = had_ended[self.rows].nonzero()[0]
+        if truncated is not None:  # a forfeit, which is not paid, stops a truncated game
+            own[restarting] = -1
+        self.batch.step(own, Outcome(self._movers, out.rewards, out.terminated))
+        if truncated is not None:
+            out.rewards[restarting] = 0
         _pick_rewards(out.rewards, self._movers, out.reward)
         if self._mode is AutoresetMode.NEXT_STEP:
-            restarting = had_ended[self.rows].nonzero()[0]
             self.batch.reset(restarting)
             out.terminated[restarting] = False
-        ended = out.terminated.nonzero()[0]
+        done = out.terminated if truncated is None else out.terminated | truncated[self.rows]
+        ended = done.nonzero()[0]
         if len(ended) and not self._referee.has_logged:
             self._log_forfeit(ended, actions)
         if len(ended) and self._mode is AutoresetMode.SAME_STEP:

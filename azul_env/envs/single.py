@@ -1,5 +1,6 @@
 """The Gymnasium view: the caller plays one seat, and the others move inside `step`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
-from azul_env.envs.episode import Episode, OneGameEnv
+from azul_env.envs.episode import Episode, OneGameEnv, seed_in_force
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.referee import Referee
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
@@ -29,7 +30,7 @@ class AzulEnv(OneGameEnv, gymnasium.Env[Floats, Any]):
         wall: str = "coloured",
         opponent: Any = "greedy",
         seat: int | None = None,
-        reward: str = "win",
+        reward: str | Mapping[str, float] = "win",
         illegal: str = "forfeit",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
         render_mode: str | None = None,
@@ -46,6 +47,8 @@ class AzulEnv(OneGameEnv, gymnasium.Env[Floats, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         super().reset(seed=None if seed is None else whole_number("The seed", seed, 0))
+        if seed is None and (not self.episode.has_begun or self._np_random_seed == -1):
+            seed = seed_in_force(self)
         self._is_playing = False
         self.episode.begin(seed, options)
         self._is_playing = True

@@ -1,7 +1,8 @@
 """The Gymnasium vector env: many games, stepped in compiled code."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -10,30 +11,34 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from azul_env.agents.protocol import Actions
+from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask, encode, observation_size
+from azul_env.envs.episode import seed_in_force
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.recycling import Recycler
 from azul_env.envs.referee import Referee
-from azul_env.envs.shard import Report, Shard
+from azul_env.envs.shard import Flags, Report, Shard
 from azul_env.envs.threads import Threads
 from azul_env.rules.chance import checked_seed
-from azul_env.rules.game import game_view
+from azul_env.rules.game import Game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
-from azul_env.support.errors import AzulError, IllegalMoveError, one_of, quote, whole_number
+from azul_env.support.errors import AzulError, one_of, quote, whole_number
 
-Flags = NDArray[np.bool_]
 Infos = dict[str, Any]
 
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
 _SHARD_GAMES = 2048  # with several shards to a thread, a slow core holds up no other
+_USE_SYNC = "make_vec(..., vectorization_mode='sync') makes an env for each game."
 
 
-class AzulVectorEnv(VectorEnv):
+class AzulVectorEnv(HoldsBuffers, VectorEnv):
     """`num_envs` games that go exactly as so many Gymnasium views would."""
 
     metadata = METADATA
+    _np_random_seed: Any  # the first game's, if the others' count up from it; else every game's
+    _steps_left: NDArray[np.int64] | None = None  # until `max_episode_steps`
+    _attributes: Mapping[str, tuple[Any, ...]] = MappingProxyType({})  # from `set_attr`
 
     def __init__(
         self,
@@ -43,12 +48,14 @@ class AzulVectorEnv(VectorEnv):
         wall: str = "coloured",
         opponent: Any = "greedy",
         seat: int | None = None,
-        reward: str = "win",
+        reward: str | Mapping[str, float] = "win",
         illegal: str = "forfeit",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,  # `make` takes it; a vector env has no checker
     ) -> None:
         options = Options.checked(num_players, wall, reward, illegal, max_rounds)
         self._options = options = options.against(opponent, seat)
@@ -72,7 +79,10 @@ class AzulVectorEnv(VectorEnv):
             for rows in itertools.pairwise(edges)
         ]
         self._observations = Recycler(self.num_envs, observation_size(options.setting))
-        self._ended = np.zeros(self.num_envs, np.bool_)  # told as terminated, and not yet reset
+        self._ended = np.zeros(self.num_envs, np.bool_)  # told as ended, and not yet reset
+        if max_episode_steps not in (None, -1):
+            self._most_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
+            self._steps_left = np.full(self.num_envs, self._most_steps)
         self._is_seeded = False
         self._is_playing = False  # stays False if an opponent raises in the middle of a step
 
@@ -86,29 +96,38 @@ class AzulVectorEnv(VectorEnv):
         self._threads.map(lambda shard: shard.reset(chosen, position, report), self._shards)
         self._is_playing = True
         self._ended &= ~chosen
-        return report.observations, self._infos(report)
+        if self._steps_left is not None:
+            self._steps_left[chosen] = self._most_steps
+        return report.observations, self._infos(report, chosen)
 
     def step(self, actions: Any) -> tuple[Floats, NDArray[np.float64], Flags, Flags, Infos]:
         self._check_is_playing()
         if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
             raise ResetNeeded(
                 f"Game {self._ended.argmax()} has ended, and autoreset is disabled. "
-                "Call reset(options={'reset_mask': terminated}) first."
+                "Call reset(options={'reset_mask': terminated | truncated}) first."
             )
-        actions = self._checked(actions)
+        actions = self._referee.checked_all(actions, self._ended)
+        if self._options.raises:  # before any game changes
+            for shard in self._shards:
+                shard.refuse_illegal(actions, self._ended)
         report = Report.around(self._observations.empty(), self._options.setting)
+        truncated = self._count_step()
         self._is_playing = False
         finals = self._threads.map(
-            lambda shard: shard.step(actions, self._ended, report), self._shards
+            lambda shard: shard.step(actions, self._ended, truncated, report), self._shards
         )
         self._is_playing = True
 
-        infos = self._infos(report)
+        infos = self._infos(report, np.ones(self.num_envs, np.bool_))
+        truncated = np.zeros(self.num_envs, np.bool_) if truncated is None else truncated
+        ended = report.terminated | truncated
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
-            self._ended = report.terminated.copy()
+            self._ended = ended
         elif any(finals):
-            infos |= _final_infos(list(filter(None, finals)), report.terminated)
-        truncated = np.zeros(self.num_envs, np.bool_)
+            infos |= _final_infos(list(filter(None, finals)), ended)
+            if self._steps_left is not None:
+                self._steps_left[ended] = self._most_steps
         return report.observations, report.reward, report.terminated, truncated, infos
 
     def action_masks(self) -> Mask:
@@ -125,15 +144,57 @@ class AzulVectorEnv(VectorEnv):
     def render(self) -> tuple[Any, ...]:
         from azul_env.envs.rendering import draw
 
-        self._check_is_playing()
-        return tuple(
-            draw(game_view(shard.batch.states[row : row + 1]), forfeit, self.render_mode)
-            for shard in self._shards
-            for row, forfeit in enumerate(shard.batch.episodes["account"]["forfeit"].tolist())
+        games = self._games()
+        forfeits = np.concatenate(
+            [each.batch.episodes["account"]["forfeit"] for each in self._shards]
         )
+        return tuple(map(draw, games, forfeits.tolist(), itertools.repeat(self.render_mode)))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, what a Gymnasium view's attribute would be, or its method would return."""
+        if name in ("action_masks", "state", "render"):
+            return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "game":
+            return tuple(game.copy() for game in self._games())
+        if name == "np_random_seed":
+            seed = self.np_random_seed
+            return (-1,) * self.num_envs if seed == -1 else tuple(self._counted_up(seed))
+        if name in ("observation_space", "action_space", "render_mode", "metadata", "spec"):
+            return (getattr(self, f"single_{name}" if "space" in name else name),) * self.num_envs
+        if name not in self._attributes:
+            raise AttributeError(f"The batched games have no attribute {name!r}. {_USE_SYNC}")
+        values = self._attributes[name]
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in values)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Keep a value for each game, or one for all, under a name of your own."""
+        if name == "game" or hasattr(self, name):
+            raise AttributeError(f"The batched games' {name!r} cannot be set. {_USE_SYNC}")
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise AzulError(f"Give one value or a list of {self.num_envs}, not of {len(values)}.")
+        self._attributes = {**self._attributes, name: tuple(values)}
 
     def close_extras(self, **kwargs: Any) -> None:
         self._threads.close()
+
+    def _games(self) -> list[Game]:
+        self._check_is_playing()
+        return [
+            shard.batch.game_at(row)
+            for shard in self._shards
+            for row in range(len(shard.batch.states))
+        ]
+
+    def _count_step(self) -> Flags | None:
+        """The games that this step truncates, or None if there is no limit."""
+        if self._steps_left is None:
+            return None
+        self._steps_left = np.where(self._ended, self._most_steps, self._steps_left - 1)
+        return self._steps_left == 0
 
     def _check_is_playing(self) -> None:
         if not self._is_playing:
@@ -151,41 +212,33 @@ class AzulVectorEnv(VectorEnv):
 
     def _set_seeds(self, seed: Any, chosen: Flags) -> None:
         """A game without a seed follows on from its last one, if it has had one."""
-        if seed is None and self._is_seeded:
+        if seed is None and self._is_seeded and self._np_random_seed != -1:
             return
-        if not isinstance(seed, list | tuple) and np.ndim(seed) == 0:
-            first = int(checked_seed(None)) if seed is None else whole_number("The seed", seed, 0)
-            super().reset(seed=first)
-            seed = range(first, first + self.num_envs)
-        elif len(seed) != self.num_envs:
-            raise AzulError(f"Give one seed or a list of {self.num_envs}, not of {len(seed)}.")
-        seeds = np.array([checked_seed(each) for each in seed])
-        given = chosen & np.array([each is not None or not self._is_seeded for each in seed])
+        listed = self._counted_up(seed_in_force(self) if seed is None else seed)
+        if len(listed) != self.num_envs:
+            raise AzulError(f"Give one seed or a list of {self.num_envs}, not of {len(listed)}.")
+        seeds = np.array([checked_seed(each) for each in listed])
+        given = chosen & np.array([each is not None or not self._is_seeded for each in listed])
         for shard in self._shards:
             np.copyto(shard.batch.episodes["next_seed"], seeds[shard.rows], where=given[shard.rows])
         self._is_seeded = True
+        if isinstance(listed, range) and given.all():
+            super().reset(seed=listed[0])
+        else:
+            pairs = zip(seeds.tolist(), self.call("np_random_seed"), given, strict=True)
+            self._np_random_seed = tuple(new if is_new else old for new, old, is_new in pairs)
 
-    def _checked(self, given: Any) -> Actions:
-        """The actions as the kernels take them. If this raises, no game has changed."""
-        array = np.asarray(given)
-        if array.shape != (self.num_envs,) or array.dtype.kind not in "iu":
-            raise IllegalMoveError(
-                f"The actions must be {self.num_envs} whole numbers, "
-                f"not {array.dtype} of shape {array.shape}."
-            )
-        actions = array.astype(np.int64)
-        outside = actions.view(np.uint64) >= self._options.setting.num_actions  # or negative
-        for game in (outside & ~self._ended).nonzero()[0].tolist():
-            self._referee.checked(array.item(game), game)
-        if self._options.raises:
-            for shard in self._shards:
-                shard.refuse_illegal(actions)
-        return actions
+    def _counted_up(self, seed: Any) -> Sequence[Any]:
+        """A seed for each game."""
+        if isinstance(seed, list | tuple) or np.ndim(seed):
+            return tuple(seed)
+        first = whole_number("The seed", seed, 0)
+        return range(first, first + self.num_envs)
 
-    def _infos(self, report: Report) -> Infos:
+    def _infos(self, report: Report, games: Flags) -> Infos:
         if self.render_mode == "human":
             self.render()
-        return _with_flags(report.infos(), np.ones(self.num_envs, np.bool_))
+        return _with_flags(report.infos(), games)
 
 
 def _checked_mode(mode: Any) -> AutoresetMode:

@@ -126,7 +126,10 @@ def test_an_illegal_move_forfeits(setting, reward, penalty, caplog):
 
 @pytest.mark.parametrize(
     ("illegal", "action"),
-    [("raise", 0), *[("forfeit", action) for action in (-1, 180, 2**70, 3.0, None, True, "CW1")]],
+    [
+        ("raise", 0),
+        *[("forfeit", action) for action in (-1, 180, 2**70, 3.0, None, True, "W", [5, 6])],
+    ],
 )
 def test_a_refused_action_changes_nothing(illegal, action):
     env = aec(illegal=illegal, reward="margin")

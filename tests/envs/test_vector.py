@@ -21,10 +21,14 @@ def run(envs, steps, seed=0):
     for _ in range(steps):
         masks = results[-1][-1]["action_mask"]
         results.append(envs.step(pick(masks | (rng.random((len(masks), 1)) < 0.01), rng)))
-        if envs.autoreset_mode is AutoresetMode.DISABLED and (ended := results[-1][2]).any():
+        if (
+            envs.autoreset_mode is AutoresetMode.DISABLED
+            and (ended := np.logical_or(*results[-1][2:4])).any()
+        ):
             observations, infos = envs.reset(options={"reset_mask": ended})
             masks = np.where(ended[:, None], infos["action_mask"], results[-1][-1]["action_mask"])
-            results.append((observations, {"action_mask": masks}))
+            flags = {key: value for key, value in infos.items() if key.startswith("_")}
+            results.append((observations, {"action_mask": masks, **flags}))
     return results
 
 
@@ -36,6 +40,43 @@ def test_it_goes_as_gymnasiums_own_vector_of_single_envs(setting, mode, opponent
     expected = run(SyncVectorEnv([lambda: single(setting, **options)] * 3, autoreset_mode=mode), 70)
     assert sum(result[2].sum() for result in expected if len(result) == 5) >= 3
     assert_same(run(vector(setting, 3, autoreset_mode=mode, **options), 70), expected)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(("opponent", "limit"), [(None, 1), (None, 11), ("greedy", 5)])
+def test_a_time_limit_truncates_as_gymnasiums_wrapper_does(mode, opponent, limit):
+    options = {
+        "opponent": opponent,
+        "max_episode_steps": limit,
+        "max_rounds": 1,
+        "reward": "margin",
+    }
+    sync = {"vectorization_mode": "sync", "vector_kwargs": {"autoreset_mode": mode}}
+    expected = run(vector(**options, **sync, disable_env_checker=True), 70)
+    assert sum(result[3].sum() for result in expected if len(result) == 5) >= 3
+    assert_same(run(vector(**options, autoreset_mode=mode), 70), expected)
+
+
+def test_a_truncated_games_next_action_is_ignored():
+    envs = vector(max_episode_steps=1, illegal="raise")
+    assert envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))[3].all()
+    assert not envs.step([0, -1, 999])[3].any()
+
+
+def test_call_and_attributes_answer_as_gymnasiums_own_do():
+    ours, theirs = vector(), vector(vectorization_mode="sync")
+    for envs in (ours, theirs):
+        envs.reset(seed=4)
+        envs.reset(seed=[None, 9, 7], options={"reset_mask": np.array([True, True, False])})
+        envs.set_attr("level", [1, 2, 3])
+    for name in ("action_masks", "state", "np_random_seed", "level"):
+        assert_same(ours.call(name), theirs.call(name))
+    assert ours.get_attr("action_space") == theirs.get_attr("action_space")
+    assert [game.key() for game in ours.get_attr("game")] == [
+        game.key() for game in theirs.get_attr("game")
+    ]
+    with pytest.raises(AttributeError, match="vectorization_mode='sync'"):
+        ours.get_attr("episode")
 
 
 @in_every_setting
@@ -128,7 +169,7 @@ def test_a_position_starts_every_game_but_not_the_next_ones():
         (lambda actions: [*actions[:2], 180], "action for game 2 must be .* 0 to 179, not 180"),
         (lambda actions: [-1, *actions[1:]], "action for game 0 must be"),
         (lambda actions: actions[:2], "must be 3 whole numbers"),
-        (lambda actions: actions * 1.0, "not float64"),
+        (lambda actions: actions * 1.0, "game 0 must be a whole number"),
     ],
 )
 def test_a_refused_step_changes_no_game(change, message):

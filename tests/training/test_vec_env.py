@@ -1,14 +1,17 @@
 """The batched games as a stable-baselines3 `VecEnv`."""
 
+import random
+
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
-from azul_env import IllegalMoveError
+from azul_env import Game, IllegalMoveError, observe
 from azul_training import make_vec_env
 from tests.playing import in_every_setting
 
@@ -66,6 +69,20 @@ def test_illegal_actions_forfeit_or_raise():
 def test_sb3_still_has_the_private_names_that_we_use(name):
     stock = DummyVecEnv([lambda: gymnasium.make("CartPole-v1")])
     assert hasattr(stock, name), f"stable-baselines3 has dropped VecEnv.{name}: mend vec_env.py."
+
+
+def test_it_takes_moves_and_options_and_seeds_an_opponent_as_sb3s_own_of_single_envs():
+    options = {"seat": 0, "opponent": lambda game: random.choice(game.legal_moves())}
+    deals = [["BBBB", "YYYY", "RRRR", "KKKK", "WWWW"]]
+    game, results = Game(deals=deals), []
+    stock = DummyVecEnv([lambda: gymnasium.make("azul_env:Azul-v0", **options)] * 2)
+    for env in (make_vec_env(2, **options), stock):
+        env.seed(0)
+        env.set_options([{"deals": deals}] * 2)
+        assert np.array_equal(env.reset()[1], observe(game))
+        results.append([env.step(game.legal_moves()[:2])[0]])
+        results[-1].append(env.step(torch.tensor(get_action_masks(env).argmax(axis=1)))[0])
+    assert np.array_equal(*results)
 
 
 def test_episodes_are_reported_as_sb3s_monitor_reports_them():

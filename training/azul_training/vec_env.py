@@ -1,7 +1,7 @@
 """The batched games as a stable-baselines3 `VecEnv`: the only user of that library's `_` names."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from azul_env.agents.protocol import Actions
+from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
 from azul_env.envs.batch import Batch, Outcome
@@ -19,10 +20,10 @@ from azul_env.envs.referee import Referee
 from azul_env.rules.chance import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
-from azul_env.support.errors import AzulError, whole_number
+from azul_env.support.errors import whole_number
 
 
-class BatchVecEnv(VecEnv):
+class BatchVecEnv(HoldsBuffers, VecEnv):
     """Groups of games, each with its own opponents. A game that ends restarts in the same step."""
 
     render_mode = None
@@ -67,12 +68,8 @@ class BatchVecEnv(VecEnv):
         self._reset_options()
 
     def step_async(self, actions: np.ndarray) -> None:
-        given, num_actions = np.ravel(actions), self.action_masks().shape[1]
-        if len(given) != self.num_envs:
-            raise AzulError(f"Expected {self.num_envs} actions, not {len(given)}.")
-        inside = given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < num_actions
-        checked = given if inside else [self._referee.checked(each) for each in given.tolist()]
-        self._actions = np.array(checked, np.int64)
+        self.action_masks()  # refuses a step before the first reset
+        self._actions = self._referee.checked_all(np.ravel(actions), np.zeros(self.num_envs, bool))
         for batch, rows in self._groups:
             if (row := batch.first_illegal(self._actions[rows])) is not None:
                 game = rows.start + row
@@ -142,7 +139,7 @@ class BatchVecEnv(VecEnv):
         pass
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        super().__setstate__(state)
         if "_returns" not in state:  # a pickle of version 1
             self._open_episodes()
 
@@ -168,7 +165,7 @@ def make_vec_env(
     wall: str = "coloured",
     opponent: Any = "greedy",
     seat: int | None = None,
-    reward: str = "win",
+    reward: str | Mapping[str, float] = "win",
     illegal: str = "forfeit",
     max_rounds: int = DEFAULT_MAX_ROUNDS,
     seed: int | None = None,
