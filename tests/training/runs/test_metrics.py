@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
+from azul_env.support.atomic import append_whole, write_atomically
 from azul_env.support.errors import AzulError
 from azul_training.runs.metrics import Metrics, read_metrics
 
@@ -62,6 +63,54 @@ def test_resuming_drops_later_rows_and_keeps_a_users_column():
     read(TEXT)
     log(100, {"steps": 200, "score": 0.5})
     assert read_metrics(Path()) == [ROWS[0], {"steps": 200, "score": 0.5}]
+
+
+def test_decimal_commas_are_read():
+    assert read(TEXT.replace(",", ";").replace(".", ",")) == ROWS
+
+
+@pytest.mark.parametrize("blank", [",", ""], ids=["by a spreadsheet", "by an editor"])
+def test_a_column_of_notes_is_kept(blank):
+    notes = f'steps,score,entropy,note\n100,,1.5,"slow, why?"\n200,0.75,1.25{blank}\n'
+    assert read(notes) == ROWS
+    log(200, {"steps": 300, "score": 1})
+    assert Path("metrics.csv").read_text().splitlines()[1:] == [
+        '100,,1.5,"slow, why?"',
+        "200,0.75,1.25,",
+        "300,1,,",
+    ]
+
+
+def test_saving_an_older_copy_during_a_run_loses_no_row():
+    with closing(Metrics(Path(), ["steps", "score"], 0)) as metrics:
+        for steps in (1, 2, 3, 4):
+            metrics.add({"steps": steps, "score": 0.5})
+            if steps == 2:
+                Path("metrics.csv").write_text("note;steps;score\nhm;1;0,5\n")
+    lines = Path("metrics.csv").read_text().split()
+    assert lines == ["note,steps,score", "hm,1,0.5", ",2,0.5", ",3,0.5", ",4,0.5"]
+
+
+def test_rows_wait_while_another_program_holds_the_file(monkeypatch):
+    def as_on_windows(write):
+        def unless_held(path, *arguments, **options):
+            if path.name == "metrics.csv":
+                raise PermissionError(13, "Permission denied")
+            write(path, *arguments, **options)
+
+        return unless_held
+
+    read(TEXT)
+    new = [{"steps": 200, "score": 0.5}, {"steps": 300, "score": 1}]
+    with monkeypatch.context() as patch:
+        for write in (append_whole, write_atomically):
+            patch.setattr(f"azul_training.runs.metrics.{write.__name__}", as_on_windows(write))
+        with pytest.warns(UserWarning, match="Permission denied. New rows wait") as caught:
+            log(100, *new)
+    assert (len(caught), read_metrics(Path())) == (1, [ROWS[0], *new])
+    log(300)
+    assert [row["score"] for row in read_metrics(Path())[1:]] == [0.5, 1]
+    assert not Path("metrics-waiting.csv").exists()
 
 
 def test_a_running_tensorboard_follows_a_resume_and_earlier_rows_keep_their_times():

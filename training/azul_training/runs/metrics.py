@@ -2,9 +2,10 @@
 
 import csv
 import io
-import itertools
 import math
+import re
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -17,57 +18,90 @@ from azul_env.support.printing import csv_line
 from azul_env.support.streams import read_text
 
 METRICS, TENSORBOARD = "metrics.csv", "tensorboard"
+WAITING = "metrics-waiting.csv"  # has the new rows while METRICS cannot be written
 SCORE = "score_vs_"  # and an opponent's spec
 Row = Mapping[str, float]
 
 _MOST_CHARACTERS = 1 << 30
+_DECIMAL_COMMA = re.compile(r"\A(-?\d+),(\d+(?:[eE][+-]?\d+)?)\Z")
 
 
 def read_metrics(run: Path) -> list[Row]:
-    """Empty cells are left out, and so is a last row that was cut off."""
-    text = read_text(run / METRICS, _MOST_CHARACTERS)
+    """Empty cells and a user's notes are left out, and so is a last row that was cut off."""
+    rows = _read_rows(run / METRICS) + _read_rows(run / WAITING)
+    return list({row["steps"]: row for row in rows}.values())
+
+
+def _read_rows(path: Path) -> list[Row]:
+    names, lines = _read_table(path)
+    return [
+        {name: float(cell) for name, cell in zip(names, cells, strict=True) if _is_number(cell)}
+        for cells in lines
+    ]
+
+
+def _read_table(path: Path) -> tuple[list[str], list[list[str]]]:
+    """The columns' names and each row's cells. A row may stop short of the columns of notes."""
+    text = read_text(path, _MOST_CHARACTERS) if path.exists() else "steps"
     separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)  # as a spreadsheet chose
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-    lines = (cells for line in reader if any(cells := [cell.strip() for cell in line]))
+    lines, number = {}, 0
     try:
-        names = next(lines, [])
-        if "steps" not in names:
+        for line in reader:
+            if any(cells := [cell.strip() for cell in line]):
+                pointed = [_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in cells]
+                lines[reader.line_num] = cells if separator == "," else pointed
+        number = min(lines, default=1)
+        if "steps" not in (names := lines.pop(number, [])):
             raise AzulError("It should name the columns, with `steps` among them.")
-        last = len(text.rstrip().splitlines())
-        return [
-            _row(names, cells)
-            for cells in lines
-            if len(cells) >= len(names) or reader.line_num < last
-        ]
+        needed = max(map(_last_number, lines.values()), default=0)
+        if lines and len(lines[max(lines)]) < (needed if text.endswith("\n") else len(names)):
+            lines.popitem()
+        for number in lines:
+            lines[number] = _checked(names, lines[number], min(needed, len(names)))
     except (csv.Error, AzulError) as error:
-        place = f"{quote(str(run / METRICS))}, line {max(reader.line_num, 1)}"
-        raise AzulError(f"{place}: {error}") from None
+        raise AzulError(f"{quote(str(path))}, line {number or reader.line_num}: {error}") from None
+    return names, list(lines.values())
 
 
-def _row(names: Sequence[str], cells: Sequence[str]) -> Row:
-    if len(cells) != len(names):
+def _checked(names: list[str], cells: list[str], needed: int) -> list[str]:
+    if not needed <= len(cells) <= len(names):
         raise AzulError(f"It has {len(cells)} cells, for {len(names)} columns.")
-    row = {}
+    cells = cells + [""] * (len(names) - len(cells))
     for name, cell in zip(names, cells, strict=True):
-        try:
-            if cell or name == "steps":
-                row[name] = float(cell)
-        except ValueError:
-            raise AzulError(f"Under {quote(name)}, {quote(cell)} is not a number.") from None
-    return row
+        if (name == "steps" or (cell and name.startswith(SCORE))) and not _is_number(cell):
+            raise AzulError(f"Under {quote(name)}, {quote(cell)} is not a number.")
+    return cells
+
+
+def _last_number(cells: list[str]) -> int:
+    return max((place for place, cell in enumerate(cells, 1) if _is_number(cell)), default=0)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
 
 
 class Metrics:
-    """Keeps the rows up to `steps`, since a resumed run measures the later ones again."""
+    """Keeps the rows up to `steps`, since a resumed run measures the later ones again.
+
+    Meanwhile a user may hold the file open, add columns to it, or save an older copy over it.
+    """
 
     def __init__(self, run: Path, names: Sequence[str], steps: int) -> None:
         from torch.utils.tensorboard import SummaryWriter  # `azul plot` starts without torch
 
-        self._path = run / METRICS
-        earlier = read_metrics(run) if self._path.exists() else []
-        kept = [row for row in earlier if row["steps"] <= steps]
-        self._names = list(dict.fromkeys(itertools.chain(names, *kept)))  # with any a user added
-        write_atomically(self._path, csv_line(self._names) + "".join(map(self._format, kept)))
+        kept = [row for row in read_metrics(run) if row["steps"] <= steps]
+        self._path, self._waiting = run / METRICS, run / WAITING
+        self._measures, self._columns, self._steps = list(names), list(names), float(steps)
+        self._rows = [row for row in _read_rows(self._waiting) if row["steps"] <= steps]
+        self._as_left: tuple[int, int] | None = None  # the file's size and time
+        self._has_warned = False
+        self._write()
 
         folder = run / TENSORBOARD
         is_lost = not any(folder.glob("events.*"))
@@ -81,14 +115,48 @@ class Metrics:
             self._add_scalars(row)
 
     def add(self, row: Row) -> None:
-        append_whole(self._path, self._format(row).encode(), sync=True)
+        self._rows.append(row)
+        self._steps = row["steps"]
+        self._write()
         self._add_scalars(row)
 
     def close(self) -> None:
         self._writer.close()
 
-    def _format(self, row: Row) -> str:
-        return csv_line([_number(name, row.get(name, math.nan)) for name in self._names])
+    def _write(self) -> None:
+        try:
+            if self._path.exists() and self._stamp() == self._as_left:
+                append_whole(self._path, _lines(self._columns, self._rows[-1:]).encode(), sync=True)
+            else:
+                self._rewrite()
+            self._as_left = self._stamp()
+            self._waiting.unlink(missing_ok=True)
+        except (OSError, AzulError) as error:
+            self._as_left, names = None, self._measures
+            write_atomically(self._waiting, csv_line(names) + _lines(names, self._rows))
+            if not self._has_warned:
+                reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+                message = f"Cannot add to {self._path}: {reason}. New rows wait in {WAITING}."
+                warnings.warn(message, stacklevel=2)
+                self._has_warned = True
+
+    def _rewrite(self) -> None:
+        """Lay our rows over those in the file, and leave its other columns as they are."""
+        names, lines = _read_table(self._path)
+        added = [name for name in self._measures if name not in names]
+        table = {float(cells[names.index("steps")]): cells + [""] * len(added) for cells in lines}
+        self._columns = names + added
+        places = {name: self._columns.index(name) for name in self._measures}
+        for row in self._rows:
+            cells = table.setdefault(row["steps"], [""] * len(self._columns))
+            for name, place in places.items():
+                cells[place] = _cell(row, name)
+        kept = [cells for steps, cells in sorted(table.items()) if steps <= self._steps]
+        write_atomically(self._path, "".join(map(csv_line, [self._columns, *kept])))
+
+    def _stamp(self) -> tuple[int, int]:
+        status = self._path.stat()
+        return status.st_size, status.st_mtime_ns
 
     def _add_scalars(self, row: Row) -> None:
         for name, value in row.items():
@@ -97,5 +165,10 @@ class Metrics:
         self._writer.flush()
 
 
-def _number(name: str, value: float) -> str:
+def _lines(names: Sequence[str], rows: Sequence[Row]) -> str:
+    return "".join(csv_line(_cell(row, name) for name in names) for row in rows)
+
+
+def _cell(row: Row, name: str) -> str:
+    value = row.get(name, math.nan)
     return "" if math.isnan(value) else f"{value:.0f}" if name == "steps" else f"{value:.6g}"
