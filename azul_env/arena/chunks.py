@@ -132,10 +132,13 @@ class _Games:
         ours = self._accounts[np.arange(len(self.states)), self._seats]
         totals = np.array([ours.sum(axis=0), self._accounts.sum(axis=(0, 1)) - ours.sum(axis=0)])
         shares = ours[:, _SHARE].reshape(-1, self._accounts.shape[1])  # (deals, seats)
+        logs = self.log().reshape(*shares.shape, -1)
+        alike = (logs[:, :, None] == logs[:, None]).all(axis=-1)  # (deals, games, games)
         return Tally(
             deals=len(shares),
             wins=int((shares == SOLE_WIN).sum()),
             draws=int(((shares > 0) & (shares < SOLE_WIN)).sum()),
+            repeats=int(np.tril(alike, -1).any(axis=-1).sum()),
             shares=shares.sum(axis=0),
             squares=int((shares.sum(axis=1) ** 2).sum()),
             points=totals[:, :_SHARE],

@@ -65,6 +65,7 @@ def outcome(tally: Tally) -> dict[str, Any]:
     """The part of a report that says who won."""
     return {
         "games": tally.games,
+        "repeated_games": tally.repeats,
         "wins": tally.wins,
         "draws": tally.draws,
         "losses": tally.losses,

@@ -52,6 +52,7 @@ class Series:
         self.games, self.planned_games = 0, sum(match.games for match in matches)
         self.failure: Failure | None = None
         self._kept = replays
+        self._running: dict[int, Chunk] = {}
         self._logs: dict[int, tuple[Chunk, Log]] = {}
 
     @property
@@ -60,11 +61,10 @@ class Series:
 
     def play(self, workers: Workers, report: Callable[[Match, Tally], None] | None = None) -> None:
         """Play until the end or the first `failure`. `report` hears of each advance."""
-        running: dict[int, Chunk] = {}
-        chunks = (running.setdefault(*each) for each in enumerate(self._chunks(workers)))
+        chunks = (self._running.setdefault(*each) for each in enumerate(self._chunks(workers)))
         with contextlib.closing(workers.map(play_chunk, chunks)) as results:
             for number, result in results:
-                chunk = running.pop(number)
+                chunk = self._running.pop(number)
                 if isinstance(result, Failure):
                     self.failure = result
                     return
@@ -80,9 +80,15 @@ class Series:
         """The matches of which some games are finished."""
         return [each for each in zip(self.matches, self.tallies, strict=True) if each[1].deals]
 
-    def replays(self) -> Iterator[Replay]:
-        """The games that were kept, match by match and deal by deal."""
-        for _, (chunk, log) in sorted(self._logs.items()):
+    def take_replays(self, *, in_turn: bool = False) -> Iterator[Replay]:
+        """The kept games, match by match and deal by deal, each given once.
+
+        `in_turn` holds back those that are ahead of a game that is still being played.
+        """
+        for number in sorted(self._logs):
+            if in_turn and number > min(self._running, default=number):
+                return
+            chunk, log = self._logs.pop(number)
             earlier = chunk.deals.start * chunk.setting.num_players
             yield from itertools.starmap(chunk.replay, enumerate(log[: self._kept - earlier]))
 
@@ -125,4 +131,4 @@ def play_match(
     series.play(workers or Workers())
     if series.failure:
         raise AgentError(series.failure.message)
-    return series.tallies[0], list(series.replays())
+    return series.tallies[0], list(series.take_replays())

@@ -26,10 +26,13 @@ class Rating(NamedTuple):
     high: float | None
 
 
-def rate(samples: Mapping[tuple[int, int], Sample], agents: int, anchor: int) -> list[Rating]:
+def rate(
+    samples: Mapping[tuple[int, int], Sample], agents: int, anchor: int, scale: float | None = None
+) -> list[Rating]:
     """Rate agents from `samples[i, j]`, the score of `i` against `j`. Pairs may be missing.
 
     An interval holds each rating that a likelihood-ratio test accepts, with the others refitted.
+    `scale` is the dispersion to assume, by default that of the samples.
     """
     won = np.zeros((agents, agents))
     for (first, second), sample in samples.items():
@@ -38,7 +41,7 @@ def rate(samples: Mapping[tuple[int, int], Sample], agents: int, anchor: int) ->
     has_floor, has_ceiling = _leading_to(anchor, won > 0), _leading_to(anchor, won.T > 0)
     won += _TINY
     best = _fit(won, np.zeros(agents), [anchor])
-    limit = _loss(won, best) + dispersion(*samples.values()) * Z**2 / 2
+    limit = _loss(won, best) + (scale or dispersion(*samples.values())) * Z**2 / 2
 
     def rating(agent: int) -> Rating:
         if agent == anchor:

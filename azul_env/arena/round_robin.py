@@ -14,6 +14,7 @@ from azul_env.arena.entrants import Entrant, enter
 from azul_env.arena.evaluation import outcome, setting_for
 from azul_env.arena.matches import Match, Series
 from azul_env.arena.ratings import rate
+from azul_env.arena.statistics import dispersion
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError
@@ -62,7 +63,9 @@ def tournament_report(field: Sequence[Entrant], series: Series, seed: int) -> di
         (field.index(match.agent), field.index(match.opponent)): tally
         for match, tally in series.played()
     }
-    ratings = rate({pair: tally.sample for pair, tally in tallies.items()}, len(field), anchor=0)
+    # Twins split every deal, which must not pass for steady results in the other matches.
+    scale = dispersion(*(tally.sample for tally in tallies.values() if not tally.repeats))
+    ratings = rate({pair: tally.sample for pair, tally in tallies.items()}, len(field), 0, scale)
     games, won = np.zeros((2, len(field), len(field)))  # of the row's agent against the column's
     for (agent, opponent), tally in tallies.items():
         games[agent, opponent] = games[opponent, agent] = tally.games

@@ -21,6 +21,7 @@ class Tally(NamedTuple):
     deals: int
     wins: int
     draws: int  # wins that were shared
+    repeats: int  # games that were, move for move, an earlier game on their deal
     shares: Totals  # (players,): the agent's shares of the win, by its seat
     squares: int  # of each deal's sum of shares
     points: Totals  # (2, SOURCES_OF_POINTS); the opponent's are summed over its seats
@@ -30,7 +31,7 @@ class Tally(NamedTuple):
     @classmethod
     def empty(cls, players: int) -> "Tally":
         shares, points = np.zeros(players, int), np.zeros((2, len(SOURCES_OF_POINTS)), int)
-        return cls(0, 0, 0, shares, 0, points, np.zeros(2, int), np.zeros(2))
+        return cls(0, 0, 0, 0, shares, 0, points, np.zeros(2, int), np.zeros(2))
 
     def plus(self, other: "Tally") -> "Tally":
         return Tally._make(map(operator.add, self, other))

@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import AllowCode, AsJson, Jobs, Players, Ray, Seed, Wall, argument, option
+from azul_env.cli.flags import (
+    AllowCode,
+    AsJson,
+    Jobs,
+    Players,
+    Ray,
+    Seed,
+    Wall,
+    argument,
+    option,
+    path_option,
+)
 
 
 def command(
@@ -23,7 +34,7 @@ def command(
     players: Players = None,
     wall: Wall = None,
     as_json: AsJson = False,
-    save: Annotated[str | None, option("FILE", "Add the games to this replay file.")] = None,
+    save: Annotated[str | None, path_option("FILE", "Add the games to this replay file.")] = None,
     jobs: Jobs = 1,
     ray: Ray = None,
     allow_code: AllowCode = False,
@@ -32,7 +43,7 @@ def command(
     from azul_env.arena.entrants import enter
     from azul_env.arena.evaluation import evaluation_matches, evaluation_report, setting_for
     from azul_env.arena.matches import Series
-    from azul_env.cli.match_running import conclude, play_with_progress
+    from azul_env.cli.match_running import MatchRunner
     from azul_env.cli.match_tables import evaluation_tables
     from azul_env.replay.writing import ReplayLog
     from azul_env.support.errors import whole_number
@@ -44,10 +55,11 @@ def command(
     matches = evaluation_matches(entrant, opponents, setting, games, seed)
     series = Series(matches, replays=sys.maxsize if log else 0)
 
-    play_with_progress(series, jobs, ray)
+    runner = MatchRunner(series, log)
+    runner.play(jobs, ray)
     report = evaluation_report(series, seed)
-    with conclude(series, log):
-        if as_json:
-            print(json.dumps(report, indent=2))
-        elif series.played():
-            print(evaluation_tables(report))
+    if as_json:
+        print(json.dumps(report, indent=2))
+    elif series.played():
+        print(evaluation_tables(report))
+    runner.conclude()

@@ -8,7 +8,7 @@ from azul_env.cli import flags
 def command(
     config: Annotated[
         str | None,
-        flags.argument(
+        flags.path_argument(
             "PRESET|FILE.yaml",
             "A config, by default the preset expert. With --resume, a run folder will do.",
         ),

@@ -1,15 +1,20 @@
 """The options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from azul_env.support.atomic import StrPath, check_writable
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
 
 DEFAULT_SPEED = 1.0
 SLOWEST, FASTEST = 0.05, 1000
+
+_FIRST_BYTES = {"csv": b"agent,weights,", "gif": b"GIF8", "png": b"\x89PNG"}  # of what we write
+_RESULTS = (b"{", b"steps,")  # how replays, positions and a run's metrics begin
 
 
 def _checked_speed(speed: float) -> float:
@@ -18,12 +23,27 @@ def _checked_speed(speed: float) -> float:
     return speed
 
 
+def _at_home(path: Any) -> Any:
+    """A shell leaves the `~` in `--save=~/games.jsonl` to us."""
+    if isinstance(path, list | tuple):
+        return list(map(_at_home, path))
+    return path and type(path)(os.path.expanduser(path))  # noqa: PTH111  (this never raises)
+
+
 def argument(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text)
 
 
 def option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text)
+
+
+def path_argument(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text, callback=_at_home)
+
+
+def path_option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, callback=_at_home)
 
 
 Players = Annotated[int | None, typer.Option(help="2, 3 or 4.")]
@@ -37,14 +57,28 @@ AllowCode = Annotated[
 ]
 
 Speed = Annotated[float, typer.Option(callback=_checked_speed, help="Moves a second.")]
-Position = Annotated[Path | None, option("FILE", "Start from this position.")]
-Save = Annotated[Path | None, option("FILE", "Add the game to this replay file.")]
+Position = Annotated[Path | None, path_option("FILE", "Start from this position.")]
+Save = Annotated[Path | None, path_option("FILE", "Add the game to this replay file.")]
 
-Out = Annotated[str | None, option("DIR", "The run folder. Default: runs/NAME.")]
+Out = Annotated[str | None, path_option("DIR", "The run folder. Default: runs/NAME.")]
 Overrides = Annotated[
     list[str] | None, option("KEY=VALUE", "Change a key of the config. May be repeated.", "--set")
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")]
+
+
+def check_output(path: StrPath, kind: str) -> None:
+    """Refuse, before long work, to replace a file that is not of this kind, such as "csv"."""
+    check_writable(path)
+    if Path(path).is_file():
+        with Path(path).open("r+b") as file:  # which fails while a spreadsheet holds it
+            start = file.read(64)
+        is_named_so = Path(path).suffix.lower() == f".{kind}" and not start.startswith(_RESULTS)
+        if start and not is_named_so and not start.startswith(_FIRST_BYTES.get(kind, ())):
+            raise AzulError(
+                f"{path} holds something else, which this {kind.upper()} would replace. "
+                "Give another name, or remove the file."
+            )
 
 
 def with_seed(overrides: list[str] | None, seed: int | None) -> list[str]:

@@ -11,6 +11,7 @@ import typer
 
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
+from azul_env.support.signals import stopping_as_on_ctrl_c
 
 _COMMANDS = ("train", "eval", "tournament", "watch", "play", "replay", "plot", "expert", "bench")
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
@@ -24,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": str.lower},
     )
     for name in _COMMANDS:
         module = importlib.import_module(f"azul_env.cli.{name}")
@@ -32,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the encoding
     try:
-        with warnings.catch_warnings():
+        with stopping_as_on_ctrl_c(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell("Warning:", str(message))
             app(args=argv, prog_name="azul")
     except SystemExit as done:

@@ -18,6 +18,7 @@ def evaluation_tables(report: Report) -> str:
     return _paragraphs(
         printable(f"{report['agent']}: {setting}, seed {report['seed']}"),
         _table([_outcome_row(result) for result in results]),
+        _repeats([result | {"agent": report["agent"]} for result in results]),
         _table([_detail_row(*pair) for pair in zip(results, report["timing"], strict=True)]),
         _table([row for result in results for row in _points_rows(result)], names=2),
         _weights({report["agent"]: report["weights"], **weights}),
@@ -36,6 +37,7 @@ def tournament_tables(report: Report) -> str:
         f"Round robin: {Setting(2, report['wall'])}, seed {report['seed']}",
         _table(ratings, names=2),
         f"The row's score against the column:\n{_table(scores, names=2)}",
+        _repeats(report["matches"]),
         _weights({each["agent"]: each["weights"] for each in standings}),
     )
 
@@ -50,6 +52,17 @@ def _outcome_row(result: Report) -> dict[str, str]:
     if result["elo_ci"] is not None:
         row["Elo (95%)"] = _estimate(result["elo"], result["elo_ci"], "+z.0f")
     return row
+
+
+def _repeats(matches: Sequence[Report]) -> str:
+    lines = [
+        printable(f"{each['agent']} against {each['opponent']}: ")
+        + f"only {each['games'] - each['repeated_games']:,} of the {each['games']:,} games differ."
+        for each in matches
+        if each["repeated_games"]
+    ]
+    why = "Agents that choose alike play each game twice or more, once from every seat."
+    return "\n".join([*lines, why, "The intervals count each deal once."]) if lines else ""
 
 
 def _detail_row(result: Report, timing: Report) -> dict[str, str]:

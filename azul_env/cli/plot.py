@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import argument, option
+from azul_env.cli.flags import check_output, path_argument, path_option
 from azul_env.support.printing import printable
 
 
 def command(
-    runs: Annotated[list[Path], argument("RUN ...", "Run folders, or folders of them.")],
-    out: Annotated[Path, option("FILE.png", "The picture.")] = Path("curves.png"),
+    runs: Annotated[list[Path], path_argument("RUN ...", "Run folders, or folders of them.")],
+    out: Annotated[Path, path_option("FILE.png", "The picture.")] = Path("curves.png"),
     measure: Annotated[
         list[str] | None,
         typer.Option(help="A column of metrics.csv. May be repeated. Default: the match scores."),
@@ -22,7 +22,8 @@ def command(
     from azul_training import require_train_extra
 
     require_train_extra()
+    check_output(out, "png")
     from azul_training.runs.curves import plot
 
-    plot(runs, out, measure or (), x)
+    plot(runs, out, measure or (), x.lower())
     print(printable(out))

@@ -1,5 +1,6 @@
 """`azul replay`"""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,8 +8,15 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from azul_env.cli.flags import DEFAULT_SPEED, AllowCode, Speed, argument, option
-from azul_env.support.atomic import check_writable
+from azul_env.cli.flags import (
+    DEFAULT_SPEED,
+    AllowCode,
+    Speed,
+    check_output,
+    option,
+    path_argument,
+    path_option,
+)
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
 
@@ -21,14 +29,14 @@ class Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         filled = [
-            f"{word}={_STRONGEST}" if word in _ANALYSE and following.startswith("-") else word
+            f"{word}={_STRONGEST}" if word.lower() in _ANALYSE and following[:1] == "-" else word
             for word, following in zip(args, [*args[1:], "-"], strict=False)
         ]
         return super().parse_args(ctx, filled)
 
 
 def command(
-    file: Annotated[Path, argument("FILE", "A replay file, or a position.")],
+    file: Annotated[Path | None, path_argument("FILE", "A replay file, or a position.")] = None,
     game: Annotated[int | None, option("N", "Which game, from 1.")] = None,
     move: Annotated[int | None, option("N", "Begin after this many moves.")] = None,
     list_games: Annotated[
@@ -42,21 +50,25 @@ def command(
             *_ANALYSE,
         ),
     ] = None,
-    gif: Annotated[Path | None, option("FILE", "Write the game as a GIF.")] = None,
-    png: Annotated[Path | None, option("FILE", "Write the end, or --move, as a PNG.")] = None,
+    gif: Annotated[Path | None, path_option("FILE", "Write the game as a GIF.")] = None,
+    png: Annotated[Path | None, path_option("FILE", "Write the end, or --move, as a PNG.")] = None,
     speed: Speed = DEFAULT_SPEED,
     allow_code: AllowCode = False,
 ) -> None:
     """Step through recorded games, analyse them, or export pictures."""
-    images = [path for path in (gif, png) if path is not None]
+    if file is None:  # in `--analyse games.jsonl`, the word is the file and not a judge
+        if not analyse:
+            raise AzulError("Missing argument FILE, as in: azul replay games.jsonl")
+        file, analyse = Path(os.path.expanduser(analyse)), _STRONGEST  # noqa: PTH111
+    images = {kind: path for kind, path in (("gif", gif), ("png", png)) if path is not None}
     if list_games and (images or (game, move, analyse) != (None, None, None)):
         raise AzulError("--list goes with no other option.")
     if images and analyse is not None:
         raise AzulError("Pictures do not show an analysis. Use --analyse on its own.")
-    for path in images:
-        check_writable(path)
-        if [each.resolve() for each in (file, *images)].count(path.resolve()) > 1:
+    for kind, path in images.items():
+        if [each.resolve() for each in (file, *images.values())].count(path.resolve()) > 1:
             raise AzulError(f"{path} is given twice. A picture needs a file of its own.")
+        check_output(path, kind)
 
     from azul_env.cli.viewer.browsing import FileBrowser, print_games
     from azul_env.cli.viewer.terminal import is_interactive
@@ -82,7 +94,7 @@ def command(
             write_gif(gif, scenes[first:], speed)
         if png:
             write_png(png, scenes[-1 if move is None else first])
-        print("Wrote", " and ".join(map(printable, images)), file=sys.stderr)
+        print("Wrote", " and ".join(map(printable, images.values())), file=sys.stderr)
     elif is_interactive():
         Viewer(shown, speed, browser).run(first)
     else:

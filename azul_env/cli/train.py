@@ -11,9 +11,9 @@ from azul_env.support.errors import AzulError
 def command(
     config: Annotated[
         str | None,
-        typer.Argument(
-            metavar="PRESET|FILE.yaml",
-            help="quick, 2p-coloured ... 4p-grey, strong, vs-bot, exploit, moves, mlp, or a file. "
+        flags.path_argument(
+            "PRESET|FILE.yaml",
+            "quick, 2p-coloured ... 4p-grey, strong, vs-bot, exploit, moves, mlp, or a file. "
             "With --resume, a run folder will do.",
         ),
     ] = None,

@@ -32,7 +32,11 @@ def takes_colour(stream: IO[str] | None) -> bool:
     if os.environ.get("NO_COLOR") or stream is None:
         return False
     forced = os.environ.get("FORCE_COLOR", "0") not in ("", "0")
-    return forced or (stream.isatty() and os.environ.get("TERM") != "dumb")
+    if forced or not stream.isatty():
+        return forced
+    from rich.console import detect_legacy_windows  # slow to import
+
+    return os.environ.get("TERM") != "dumb" and not detect_legacy_windows()
 
 
 class Ink(NamedTuple):

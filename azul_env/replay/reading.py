@@ -1,6 +1,7 @@
 """Reading replay files, one game at a time, and position files."""
 
 import itertools
+import os
 import warnings
 from collections import deque
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ def read_replays(path: StrPath) -> Iterator[Replay]:
 
     A file that is cut off in its last game gives the games before that, and a warning.
     """
+    path = os.path.expanduser(path)  # noqa: PTH111  (this never raises)
     Path(path).stat()  # a missing file is reported now, not at the first game
     return (
         checked_replay(record, game_name(path, number))

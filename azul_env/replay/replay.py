@@ -1,7 +1,7 @@
 """`Replay`: one recorded game. It holds the deals, so it needs no random generator."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 
 FORMAT = "azul-replay"
 VERSION = 1
+Deals = Sequence[Sequence[str]]
 
 
 class Round(NamedTuple):
@@ -90,13 +91,17 @@ class Replay:
         return f"<Replay: {self.players}, {len(self.moves)} moves, scores {self.scores}>"
 
 
-def scripted_start(replay: Replay, *, seed: int = 0) -> Game:
-    """The game before its first move. It deals as recorded, and after that from `seed`."""
-    deals = [each.factories for each in replay.rounds if each.factories is not None]
+def scripted_start(replay: Replay, *, seed: int = 0, deals: Deals | None = None) -> Game:
+    """The game before its first move. It deals as recorded, or `deals`, and then from `seed`."""
+    deals = deals_of(replay) if deals is None else deals
     options: dict[str, Any] = {"seed": seed, "deals": deals, "max_rounds": replay.max_rounds}
     if replay.position is not None:
         return Game.from_dict(replay.position, **options)
     return Game(len(replay.players), replay.wall, first_player=replay.first_player, **options)
+
+
+def deals_of(replay: Replay) -> Deals:
+    return [list(each.factories) for each in replay.rounds if each.factories is not None]
 
 
 def _round_to_dict(played: Round) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import contextlib
 import gzip
 import json
 import os
-from collections import deque
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
 from pathlib import Path
@@ -15,7 +15,7 @@ from azul_env.replay.reading import MAX_GAME, read_records
 from azul_env.replay.replay import Replay
 from azul_env.support.atomic import StrPath, append_whole, check_writable, is_stream, replacing
 from azul_env.support.errors import AzulError
-from azul_env.support.streams import CutOffError, name_of, open_bytes, text_chunks
+from azul_env.support.streams import DECODER, CutOffError, name_of, open_bytes, text_chunks
 
 Record = dict[str, Any]
 _OUR_START = '{"format":"azul-replay"'
@@ -29,18 +29,19 @@ def write_replays(path: StrPath, replays: Iterable[Replay]) -> None:
 class ReplayLog:
     """A replay file that grows one game at a time. Several processes can share one.
 
-    Making one checks the path. A file that holds something else is refused and left alone.
+    Making one checks the path. A file that holds something else, or damage that would hide the
+    games after it, is refused and left alone.
     """
 
+    _checked = 0  # bytes at the start of the file that are known to be whole games
+
     def __init__(self, path: StrPath) -> None:
+        path = os.path.expanduser(path)  # noqa: PTH111  (this never raises)
         check_writable(path)
         self.path = Path(path).absolute()
         if self.path.is_file():
-            try:
-                with _locked(self.path):
-                    self._make_appendable()
-            except AzulError as error:
-                raise AzulError(f"Cannot add games to this file. {error}") from None
+            with _locked(self.path):
+                self._make_appendable()
 
     def add(self, replay: Replay) -> None:
         self.add_record(replay.to_dict())
@@ -53,12 +54,12 @@ class ReplayLog:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with _locked(self.path):
             self.path.open("ab").close()
-            if _is_gzipped(self.path):
-                append_whole(self.path, gzip.compress(_line(record), mtime=0))
-                return
-            if not _ends_a_line(self.path):  # another writer was killed
-                self._make_appendable()
-            append_whole(self.path, _line(record))
+            self._make_appendable()  # another writer may have been killed
+            data = (
+                gzip.compress(_line(record), mtime=0) if _is_gzipped(self.path) else _line(record)
+            )
+            append_whole(self.path, data)
+            self._checked += len(data)
 
     def replace_record(self, old: Record, new: Record) -> None:
         """Put `new` in the place of the first game that equals `old`, or else at the end."""
@@ -67,19 +68,31 @@ class ReplayLog:
                 records = read_records(self.path)
                 before = takewhile(lambda record: record != old, records)  # this uses up `old` too
                 _write_records(self.path, chain(before, [new], records), _is_gzipped(self.path))
+                self._checked = self.path.stat().st_size
         else:
             self.add_record(new)
 
     def _make_appendable(self) -> None:
-        """Rewrite a file that is cut off, or is not one game to a line in UTF-8."""
+        """Read what is new in the file. Where another game cannot follow that, rewrite it."""
+        size = self.path.stat().st_size
+        news_is_whole = size == self._checked or _is_whole_from(self.path, self._checked)
+        if not news_is_whole and not _is_whole_from(self.path, 0):
+            try:
+                self._rewrite()
+            except AzulError as error:
+                raise AzulError(f"Cannot add games to this file. {error}") from None
+            size = self.path.stat().st_size
+        self._checked = size
+
+    def _rewrite(self) -> None:
+        """As one game to a line in UTF-8, less a last game that is cut off."""
         start = ""
         with contextlib.suppress(CutOffError):
             start = next(text_chunks(self.path), "").lstrip()[: len(_OUR_START)]
         cut_in_first_game = _OUR_START.startswith(start)
         if not cut_in_first_game and next(read_records(self.path), None) is None:
             raise AzulError(f"{name_of(self.path)} is not a replay file.")
-        if start.startswith("[") or not _ends_with_a_game(self.path):
-            _write_records(self.path, read_records(self.path), _is_gzipped(self.path))
+        _write_records(self.path, read_records(self.path), _is_gzipped(self.path))
 
 
 def _write_records(path: StrPath, records: Iterable[Record], zipped: bool) -> None:
@@ -102,21 +115,19 @@ def _is_gzipped(path: Path) -> bool:
         return isinstance(stream, gzip.GzipFile) if path.stat().st_size else _named_gz(path)
 
 
-def _ends_a_line(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
-        return file.read(1) in (b"", b"\n")
-
-
-def _ends_with_a_game(path: Path) -> bool:
-    """Whether the last line is a whole game in UTF-8, so that another may follow it."""
+def _is_whole_from(path: Path, offset: int) -> bool:
+    """Whether there are lines from this byte on, and each is blank or a whole game in UTF-8."""
+    line = b""
     try:
-        with open_bytes(path) as stream:
-            (last,) = deque(iter(lambda: stream.readline(MAX_GAME), b""), maxlen=1)
-        checked_format(json.loads(last.decode()), "")
-    except (ValueError, RecursionError):
+        with path.open("rb") as file:
+            file.seek(offset)
+            stream = gzip.GzipFile(fileobj=file) if _is_gzipped(path) else file
+            for line in iter(lambda: stream.readline(MAX_GAME), b""):
+                if line.strip():
+                    checked_format(DECODER.decode(line.decode("utf-8-sig")), "")
+    except (ValueError, RecursionError, EOFError, gzip.BadGzipFile, zlib.error):
         return False
-    return last.endswith(b"\n")
+    return line.endswith(b"\n")
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """How long work shows itself on standard error: a bar in a terminal, and elsewhere lines."""
 
+import contextlib
+
 from rich import progress
 from rich.console import Console
 from rich.table import Column
@@ -33,10 +35,12 @@ class Progress(progress.Progress):
 
     def stop(self) -> None:
         if self.has_bar:  # some versions of rich print a blank line
-            super().stop()
+            with contextlib.suppress(OSError):  # the terminal may have gone
+                super().stop()
 
     def advance_to(self, done: int, status: str) -> None:
         self.update(self._task, completed=done, description=printable(status))
 
     def say(self, line: str) -> None:
-        self.console.print(printable(line), soft_wrap=True, emoji=False)
+        with contextlib.suppress(OSError):
+            self.console.print(printable(line), soft_wrap=True, emoji=False)

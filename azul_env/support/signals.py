@@ -5,8 +5,12 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+# What a scheduler, a closing window or another key sends to ask what Ctrl-C asks.
+_OTHER_STOPS = [n for n in signal.Signals if n.name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")]
+_STOPS = [signal.SIGINT, *_OTHER_STOPS]
 
 
 class _Stop(KeyboardInterrupt):
@@ -26,13 +30,51 @@ def handling(number: int, handler: Any) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends."""
-    pressed = []
-    with handling(signal.SIGINT, lambda *_: pressed.append(True)):
+def _handling_all(numbers: Iterable[int], handler: Any) -> Iterator[None]:
+    """All but those that are ignored, as under nohup, or that compiled code handles."""
+    with contextlib.ExitStack() as handlers:
+        for number in numbers:
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                handlers.enter_context(handling(number, handler))
         yield
-    if pressed:
-        signal.raise_signal(signal.SIGINT)
+
+
+@contextlib.contextmanager
+def stopping_as_on_ctrl_c() -> Iterator[None]:
+    """SIGTERM and its like raise `KeyboardInterrupt`, once: a closing window may signal twice."""
+    received: list[int] = []
+
+    def stop(number: int, _: Any) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    try:
+        with _handling_all(_OTHER_STOPS, stop):
+            yield
+    except (KeyboardInterrupt, SystemExit, OSError):  # the terminal may have gone
+        if not received:
+            raise
+    if received:
+        sys.exit(128 + received[0])
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C and its like back until the block ends, or until a second Ctrl-C."""
+    received: list[int] = []
+    try:
+        with _handling_all(_STOPS, lambda number, _: _note(number, received)):
+            yield
+    finally:
+        if received:
+            signal.raise_signal(received[0])
+
+
+def _note(number: int, received: list[int]) -> None:
+    if number == signal.SIGINT and number in received:
+        raise KeyboardInterrupt
+    received.append(number)
 
 
 @contextlib.contextmanager
@@ -46,11 +88,7 @@ def ending_with(last_step: Callable[[], None]) -> Iterator[None]:
             ending = True
             raise _Stop(number)
 
-    with contextlib.ExitStack() as handlers:
-        for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
-            number = getattr(signal, name, None)  # Windows lacks the last two
-            if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                handlers.enter_context(handling(number, stop))
+    with _handling_all(_STOPS, stop):
         try:
             yield
         except _Stop as stopped:
@@ -69,15 +107,13 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
     received: list[int] = []
 
     def note(number: int, _: Any) -> None:
-        if number == signal.SIGINT and number in received:
-            raise KeyboardInterrupt
-        received.append(number)
+        _note(number, received)
         with contextlib.suppress(OSError):
             os.write(2, b"\nStopping: saving first.\n")  # `print` is not safe in a handler
 
-    with handling(signal.SIGINT, note), handling(signal.SIGTERM, note):
+    with _handling_all(_OTHER_STOPS, note), handling(signal.SIGINT, note):
         yield lambda: not received
-    if signal.SIGTERM in received:
-        sys.exit(128 + signal.SIGTERM)
+    if others := [number for number in received if number != signal.SIGINT]:
+        sys.exit(128 + others[0])
     if received:
         raise KeyboardInterrupt

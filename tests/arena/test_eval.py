@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from azul_env.replay.reading import read_replays
+from azul_env.replay.writing import ReplayLog
 from azul_env.rules.setting import Setting
+from azul_env.support.signals import handling
 from tests.arena.checkpoints import write_untrained
 
 AGENTS = """
@@ -34,6 +37,14 @@ class Impatient:
         if self.games > 5:
             signal.raise_signal(signal.SIGINT)
         return game.legal_moves()[0]
+
+def stopped_by(name):
+    def act(game):
+        print(len(open("games").readlines()), "games so far")
+        signal.raise_signal(getattr(signal, name))
+    return act
+
+SIGTERM, SIGHUP = stopped_by("SIGTERM"), stopped_by("SIGHUP")
 """
 
 
@@ -171,6 +182,53 @@ def test_ctrl_c_reports_and_saves_the_finished_games(azul):
     assert (run.status, run.json["complete"]) == (130, False)
     assert 0 < result["games"] == len(list(read_replays("games"))) < 100
     assert f"Stopped after {result['games']} of 200 games." in run.err
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
+def test_games_are_saved_as_they_finish_and_any_stop_is_like_ctrl_c(azul, stop):
+    with handling(stop, signal.SIG_DFL):  # the tests may run under nohup
+        run = azul(f"eval greedy --vs random --vs mine.py:{stop.name} --games 6 --save games")
+    assert (run.status, "6-0-0" in run.out) == (128 + stop, True)
+    assert "6 games so far\nAdded 6 games to " in run.err
+
+
+def test_ctrl_c_waits_for_the_games_that_are_being_saved(azul, monkeypatch):
+    add = ReplayLog.add
+
+    def interrupted(log, replay):
+        if not log.path.exists():
+            signal.raise_signal(signal.SIGINT)
+        add(log, replay)
+
+    monkeypatch.setattr(ReplayLog, "add", interrupted)
+    run = azul("eval greedy --vs random --vs greedy --games 6 --json --save games")
+    assert run.status == 130
+    assert run.json["results"][0]["games"] == len(list(read_replays("games"))) == 6
+
+
+def test_a_full_disk_names_the_file_and_the_count(azul):
+    azul("eval greedy --vs random --games 2")  # so that nothing is compiled on the full disk
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        run = azul("eval greedy --vs random --games 40 --json --save games")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    saved, path = len(list(read_replays("games"))), Path("games").absolute()
+    assert (run.status, run.json["results"][0]["games"]) == (2, 40)
+    assert f"Added only {saved} of the 40 games to {path}." in run.err
+    assert f"Cannot add more games to {path}: File too large." in run.err
+
+
+@pytest.mark.parametrize(("players", "distinct"), [(2, 6), (3, 4)])
+def test_games_that_are_played_twice_are_pointed_out(azul, players, distinct):
+    write_untrained("net", 0, Setting(players, "coloured"))
+    command = "eval net --vs net --vs random --games 12"
+    repeats = [each["repeated_games"] for each in azul(command, "--json").json["results"]]
+    assert repeats == [12 - distinct, 0]
+    assert (
+        f"\nnet against net: only {distinct} of the 12 games differ.\nAgents" in azul(command).out
+    )
 
 
 def test_ctrl_c_in_a_terminal_stops_the_workers_too(tmp_path):

@@ -73,6 +73,15 @@ def test_csv_agrees_with_json_and_holds_no_formula(azul):
     assert greedy["vs greedy"] == ""
 
 
+def test_twins_do_not_narrow_the_intervals(azul):
+    write_untrained("a", 0), write_untrained("b", 0)
+    alone = azul("tournament a --games 40 --json").json["ratings"][1]["rating_ci"]
+    run = azul("tournament a b --games 40 --json")
+    assert [each["repeated_games"] for each in run.json["matches"]] == [0, 0, 20]
+    # Both lose every game to greedy. Twice the games move the bound by at most 120 points.
+    assert run.json["ratings"][1]["rating_ci"][1] > alone[1] - 121
+
+
 def test_a_lone_run_folder_enters_each_of_its_checkpoints_once(azul):
     run, grey = Path("run"), Setting(2, "grey")
     first, second = (write_untrained(periodic_path(run, n), n, grey) for n in (1, 2))

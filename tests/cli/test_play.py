@@ -7,6 +7,7 @@ import pytest
 from azul_env import read_replays
 from azul_env.cli.main import main
 from azul_env.cli.play.saving import SaveFile
+from azul_env.cli.viewer.live import LiveGame
 from azul_env.replay.recording import record_game
 from azul_env.rules.setting import Setting
 from tests.replaying import SAMPLE, played, sample_records, write_records
@@ -37,6 +38,30 @@ def test_undo_and_resume_do_not_change_the_deals(play, setting):
     out = play(whole.moves[cut - 3 :], "--resume", DEFAULT)
     assert "The game is over" in out
     assert [replay.rounds for replay in read_replays(DEFAULT)] == [whole.rounds]
+
+
+def test_undo_and_resume_keep_the_deals_of_any_replay(play):
+    start, whole = played(Setting(2, "coloured"), 7)
+    cut = len(whole.rounds[0].moves) + len(whole.rounds[1].moves) + 1
+    begun = record_game(start, whole.moves[:cut])
+    file, back = write_records(Path("theirs.jsonl"), begun.to_dict()), cut - 3
+    play(["undo"] * back, "--resume", file, "--vs=human")
+    play(whole.moves[3:cut], "--resume", DEFAULT)
+    assert next(read_replays(DEFAULT)).rounds == begun.rounds
+
+
+def test_a_recorded_deal_that_other_moves_rule_out_is_drawn_anew():
+    start, whole = played(Setting(4, "coloured"), 7)  # its third deal takes from the lid
+    live = LiveGame(start, "abcd", [None] * 4, 0, allow_code=False)
+    live.take_up(whole)
+    live.restart(live.start, [])
+    while live.game.round < 5:
+        live.play(live.game.legal_moves()[0])
+    same = [
+        a.factories == b.factories
+        for a, b in zip(live.replay().rounds[:5], whole.rounds[:5], strict=True)
+    ]
+    assert (same[:2], same[-1]) == ([True, True], False)
 
 
 def test_undo_takes_back_the_agents_replies_too(play):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +112,12 @@ def test_a_bare_judge_is_the_strongest_that_plays_the_setting(azul, tmp_path):
         assert out.split("Next, ")[1].split(":")[0] in judge.split("|")
 
 
+def test_the_file_may_follow_a_bare_analyse(azul):
+    write_records(Path("short.jsonl"), sample_records()[3])
+    assert azul("replay", "--analyse", "short.jsonl") == azul("replay", "short.jsonl", "--analyse")
+    assert "greedy:" in azul("replay", "--analyse", "greedy", "short.jsonl")[1]
+
+
 def test_pictures_are_those_of_the_envs(azul):
     env = RecordReplays(azul_env.env(render_mode="rgb_array"), "game.jsonl")
     env.reset(seed=1)
@@ -163,6 +170,8 @@ def test_a_signal_is_not_the_fault_of_the_agent_that_it_interrupts(azul):
     ("arguments", "cause"),
     [
         (("replay", "missing.jsonl"), "No such file"),
+        (("replay", "--analyse", "missing.jsonl"), "missing.jsonl: No such file"),
+        (("replay",), "Missing argument FILE"),
         (("replay", "."), "Is a directory"),
         (("replay", "agents.py"), "line 2: not valid JSON"),
         (("replay", SAMPLE, "--game=6"), "holds only 5 games"),

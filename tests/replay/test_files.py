@@ -84,6 +84,25 @@ def test_other_files_are_not_added_to(file, text):
     assert file.read_text() == text
 
 
+@pytest.mark.parametrize("packed", [bytes, gzip.compress])
+def test_no_game_is_added_behind_damage(file, packed):
+    first, second, third = (packed(line.encode()) for line in TEXT.splitlines(keepends=True)[:3])
+    file.write_bytes(damaged := first + second[:100] + third)
+    with pytest.raises(AzulError, match="Cannot add games"):
+        ReplayLog(file)
+    assert file.read_bytes() == damaged
+
+
+@pytest.mark.parametrize("name", ["games.jsonl", "games.jsonl.gz"])
+def test_half_a_game_from_another_writer_hides_no_later_game(tmp_path, name):
+    log = ReplayLog(path := tmp_path / name)
+    log.add(GAMES[0])
+    path.write_bytes(path.read_bytes() + path.read_bytes()[:100])
+    with pytest.warns(UserWarning, match="cut off"):
+        log.add(GAMES[1])
+    assert list(read_replays(path)) == GAMES[:2]
+
+
 @pytest.mark.parametrize("name", ["games.jsonl", "games.jsonl.gz"])
 def test_writers_append_in_place_and_share_a_file(tmp_path, name):
     write_replays(path := tmp_path / name, GAMES)

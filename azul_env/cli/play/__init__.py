@@ -26,7 +26,7 @@ def command(
     position: flags.Position = None,
     save: flags.Save = None,
     resume: Annotated[
-        Path | None, flags.option("FILE", "Go on with a game in this replay file.")
+        Path | None, flags.path_option("FILE", "Go on with a game in this replay file.")
     ] = None,
     game: Annotated[
         int | None, flags.option("N", "Which game to resume. By default, the last.")
@@ -43,18 +43,19 @@ def command(
     if game is not None and not resume:
         raise AzulError("--game says which game to --resume.")
 
-    from azul_env.cli.play.saving import SaveFile, read_saved, start_of
+    from azul_env.cli.play.saving import SaveFile, read_saved
     from azul_env.cli.play.seating import seat_again, seat_players
     from azul_env.cli.play.session import Session
     from azul_env.cli.viewer.analysis import load_judge
     from azul_env.cli.viewer.live import LiveGame, chosen_seed, new_game
+    from azul_env.replay.replay import scripted_start
 
-    others, moves, record = vs or [], [], None
+    others, record = vs or [], None
     if resume:
         saved = read_saved(resume, None if game is None else whole_number("--game", game, 1))
         table = seat_again(saved, seat, name, others, allow_code)
         seed = chosen_seed(saved.seed if seed is None else seed)
-        start, moves = start_of(saved.replay, seed), saved.replay.moves
+        start = scripted_start(saved.replay)
         if saved.specs and (save is None or save.resolve() == resume.resolve()):
             save, record = resume, saved.record  # any other replay stays as it is
     else:
@@ -66,6 +67,7 @@ def command(
 
     names, specs = zip(*table, strict=True)
     live = LiveGame(start, names, specs, seed, allow_code=allow_code)
-    live.restart(start, moves)
+    if resume:
+        live.take_up(saved.replay, saved.deals)
     adviser = load_judge(judge, live.setting, allow_code=allow_code) if judge else None
     Session(live, SaveFile(save, record) if save else None, adviser, speed).run()

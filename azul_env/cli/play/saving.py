@@ -1,8 +1,6 @@
 """Saved games of `azul play`: replays with a `play` key that says who sits where."""
 
 import contextlib
-import dataclasses
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +8,11 @@ from azul_env.agents.specs import BUILT_IN, plain_spec, split_path
 from azul_env.cli.viewer.live import LiveGame
 from azul_env.replay.checking import checked_replay
 from azul_env.replay.reading import find_record, game_name, read_records
-from azul_env.replay.recording import record_game
-from azul_env.replay.replay import Replay, scripted_start
+from azul_env.replay.replay import Deals, Replay
 from azul_env.replay.writing import Record, ReplayLog
-from azul_env.rules.chance import derive_seed
-from azul_env.rules.game import Game
 from azul_env.support.atomic import is_stream
 from azul_env.support.errors import AzulError, quote, whole_number
-from azul_env.support.printing import printable
+from azul_env.support.printing import pasteable
 
 DEFAULT_FILE = Path("azul-games.jsonl")
 _RESULTS = ("winners", "forfeit")
@@ -39,7 +34,7 @@ class SaveFile:
             self._log.replace_record(self._saved, record)
         self._saved = record
 
-        place = shlex.quote(printable(self.path))
+        place = pasteable(self.path)
         if not is_stream(self.path):
             with contextlib.suppress(AzulError):  # damage elsewhere in the file
                 games = enumerate(read_records(self.path), 1)
@@ -50,7 +45,8 @@ class SaveFile:
 
 
 def saved_record(live: LiveGame) -> Record:
-    return live.replay().to_dict() | {"play": {"agents": live.specs, "seed": live.seed}}
+    play = {"agents": live.specs, "seed": live.seed} | ({"deals": live.deals} if live.deals else {})
+    return live.replay().to_dict() | {"play": play}
 
 
 class SavedGame(NamedTuple):
@@ -58,6 +54,7 @@ class SavedGame(NamedTuple):
     replay: Replay
     specs: list[str | None] | None  # None in a replay that `azul play` did not write
     seed: int | None
+    deals: Deals = ()
 
 
 def read_saved(path: Path, number: int | None) -> SavedGame:
@@ -75,7 +72,10 @@ def read_saved(path: Path, number: int | None) -> SavedGame:
         or not all(isinstance(spec, str | None) for spec in specs)
     ):
         raise AzulError(f"{name}: play must list each seat's agent, not {quote(seats)}.")
-    return SavedGame(record, replay, specs, whole_number(f"{name}: seed", seats.get("seed"), 0))
+    if not isinstance(deals := seats.get("deals", []), list):
+        raise AzulError(f"{name}: play's deals must be a list, not {quote(deals)}.")
+    seed = whole_number(f"{name}: seed", seats.get("seed"), 0)
+    return SavedGame(record, replay, specs, seed, deals)
 
 
 def check_harmless(spec: str) -> None:
@@ -85,12 +85,3 @@ def check_harmless(spec: str) -> None:
             f"The saved player {quote(spec)} is not a built-in agent or a checkpoint. "
             "Pass --allow-code to import it, or choose the opponents with --vs."
         )
-
-
-def start_of(replay: Replay, seed: int) -> Game:
-    """A start that deals as the replay did. If `seed` gave those deals, it gives the rest too."""
-    seeded = scripted_start(dataclasses.replace(replay, rounds=()), seed=seed)
-    with contextlib.suppress(AzulError):
-        if record_game(seeded, replay.moves).rounds == replay.rounds:
-            return seeded
-    return scripted_start(replay, seed=derive_seed(seed, "round", len(replay.rounds)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from azul_env.agents.specs import split_path
 from azul_env.cli.play.saving import SavedGame, check_harmless
 from azul_env.support.errors import AzulError, whole_number
 
@@ -48,4 +49,5 @@ def seat_again(
 
 def _seat(spec: str) -> Seat:
     kind, _, name = spec.partition(":")
-    return Seat(name or HUMAN, None) if kind == HUMAN else Seat(spec, spec)
+    is_person = kind == HUMAN or (kind.lower() == HUMAN and split_path(spec)[0] is None)
+    return Seat(name or HUMAN, None) if is_person else Seat(spec, spec)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from azul_env.agents.protocol import BatchAgent
-from azul_env.cli.play.saving import DEFAULT_FILE, SaveFile, saved_record, start_of
+from azul_env.cli.play.saving import DEFAULT_FILE, SaveFile, saved_record
 from azul_env.cli.viewer import terminal
 from azul_env.cli.viewer.analysis import Opinion, load_judge
 from azul_env.cli.viewer.live import LiveGame
@@ -196,8 +196,8 @@ class Session:
         own = [index for index, (seat, _) in enumerate(live.turns) if live.specs[seat] is None]
         if not own:
             raise AzulError("There is no move to take back.")
-        move, earlier = live.turns[own[-1]][1], live.replay(own[-1])
-        live.restart(start_of(earlier, live.seed), earlier.moves)
+        *earlier, move = (move for _, move in live.turns[: own[-1] + 1])
+        live.restart(live.start, earlier)
         self._recent = []
         self._reply(f"Took back {move}.")
 

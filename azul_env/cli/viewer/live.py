@@ -1,5 +1,6 @@
 """A game being played by agents and people, with its record."""
 
+import contextlib
 import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,12 +12,12 @@ from azul_env.render.narrator import Narrator
 from azul_env.render.scene import Scene
 from azul_env.replay.reading import read_position_file
 from azul_env.replay.recording import record_game
-from azul_env.replay.replay import Replay
+from azul_env.replay.replay import Deals, Replay, deals_of, scripted_start
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
-from azul_env.support.errors import AzulError, whole_number
+from azul_env.support.errors import AzulError, IllegalMoveError, whole_number
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -55,6 +56,7 @@ class LiveGame:
                 own_seed = derive_seed(seed, "seat", seat)
                 self._agents[seat] = batch_agent(spec, seed=own_seed, allow_code=allow_code)
                 self._agents[seat].check(self.setting)
+        self.deals: Deals = []  # those that `start` takes from a replay, and not from the seed
         self.restart(start, ())
 
     @property
@@ -74,9 +76,26 @@ class LiveGame:
             scene = narrator.play(move)[-1]
         self.start, self.turns, self.scene, self._narrator = start, turns, scene, narrator
 
+    def take_up(self, replay: Replay, deals: Deals = ()) -> None:
+        """Go on from a replay: with `deals` and the seed if they gave it, or else with its own."""
+        for script in (deals, deals_of(replay)):
+            seed = derive_seed(self.seed, "round", len(script)) if script else self.seed
+            with contextlib.suppress(AzulError):
+                start = scripted_start(replay, seed=seed, deals=script)
+                if record_game(start, replay.moves).rounds == replay.rounds:
+                    break
+        self.deals = script
+        self.restart(start, replay.moves)
+
     def play(self, move: Move) -> list[Scene]:
         seat = self.game.current_player
-        scenes = self._narrator.play(move)
+        try:
+            scenes = self._narrator.play(move)
+        except IllegalMoveError:
+            raise
+        except AzulError:  # after an undo, other moves have left the lid without the next deal
+            self.take_up(self.replay())
+            scenes = self._narrator.play(move)
         self.turns.append((seat, move))
         self.scene = scenes[-1]
         return scenes
@@ -86,7 +105,6 @@ class LiveGame:
         while self.agent_to_move:
             yield from self.play(self._agents[self.game.current_player].act(self.game))
 
-    def replay(self, moves: int | None = None, *, forfeit: int | None = None) -> Replay:
-        """The game so far, or its first `moves` moves."""
-        played = [move for _, move in self.turns[:moves]]
+    def replay(self, *, forfeit: int | None = None) -> Replay:
+        played = [move for _, move in self.turns]
         return record_game(self.start, played, players=self.names, forfeit=forfeit)

@@ -15,7 +15,6 @@ from azul_env.parallel.workers import PackedFiles, Workers, open_workers
 from azul_env.support.atomic import StrPath, write_atomically
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
-from azul_env.support.signals import ending_with
 from azul_training.ppo.config import TrainConfig
 from azul_training.ppo.learner import Dependencies
 from azul_training.ppo.trainer import dependencies_of, run
@@ -69,7 +68,7 @@ def sweep(
         raise AzulError("With --ray, name your policy as module:Name and install it on each node.")
     dependencies = list(map(dependencies_of, launches))
     try:
-        with ending_with(lambda: None), open_workers(jobs=jobs, ray=ray) as workers:
+        with open_workers(jobs=jobs, ray=ray) as workers:
             _train_all(launches, dependencies, workers)
     except (KeyboardInterrupt, SystemExit):
         whole = dataclasses.replace(launches[0], folder=root)
@@ -91,7 +90,8 @@ def _train_all(
             files = None if workers.shares_disk else _pack(launch.folder)
             if files is None:  # the worker claims the folder itself
                 claims.close()
-            begun, rest = dataclasses.replace(launch, is_new=False), own._replace(opponents={})
+            begun = dataclasses.replace(launch, is_new=False, is_recorded=launch.is_new)
+            rest = own._replace(opponents={})
             tasks.append(_Task(begun, opponents, rest, files, workers.in_process))
         for index, files in workers.map(_train, tasks):
             # The state goes last, as in a run.

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from azul_env.support.atomic import check_writable, replacing
+from azul_env.support.atomic import replacing
 from azul_env.support.documents import read_yaml
 from azul_env.support.errors import AzulError, one_of, quote
 from azul_env.support.printing import printable
@@ -26,11 +26,10 @@ _Seeds = dict[Path, list[Row]]  # runs that differ only in their seed
 def plot(paths: Sequence[Path], out: Path, measures: Sequence[str], across: str) -> None:
     if out.suffix.lower() != ".png":
         raise AzulError(f"The picture is a PNG, so {quote(str(out))} must end in .png.")
-    check_writable(out)
     groups = _group_by_config([run for path in paths for run in _runs_in(path)])
     rows = [row for seeds in groups for run in seeds.values() for row in run]
     known = list(dict.fromkeys(name for row in rows for name in row))
-    shown = [one_of("measure", name, known) for name in measures]
+    shown = [one_of("measure", name if name in known else name.lower(), known) for name in measures]
     shown = shown or [name for name in known if name.startswith(SCORE)]
     if not shown:
         raise AzulError("No checkpoint has played its matches yet. Choose a --measure, or wait.")

@@ -6,7 +6,6 @@ import itertools
 import json
 import os
 import platform
-import shlex
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -21,6 +20,7 @@ from azul_env.agents.checkpoint import BEST, LATEST
 from azul_env.support.atomic import StrPath, check_writable, write_atomically
 from azul_env.support.documents import read_json
 from azul_env.support.errors import AzulError, quote
+from azul_env.support.printing import pasteable
 from azul_training.runs import config_files
 from azul_training.runs.config_files import Config, Overrides, Section, Source, load_config
 
@@ -39,10 +39,11 @@ class Launch(Generic[Config]):
     overrides: Mapping[str, Any]
     allow_code: bool
     is_new: bool
+    is_recorded: bool = False  # by the sweep that it is part of
 
     def how_to_go_on(self, command: str) -> str:
         flag = " --allow-code" if self.config.code() else ""
-        return f"Go on: azul {command} {shlex.quote(str(self.folder))} --resume{flag}"
+        return f"Go on: azul {command} {pasteable(self.folder)} --resume{flag}"
 
     def check_resumable(self, needed: str, advice: str) -> None:
         """Without the file that says how far it is, a run would begin again over its results."""
@@ -76,6 +77,8 @@ class Launch(Generic[Config]):
 
     def record(self) -> None:
         """Write the config, and add this launch to the run's history."""
+        if self.is_recorded:
+            return
         record = _read_record(self.folder)
         record["overrides"] = self.overrides
         with contextlib.suppress(ValueError):  # on Windows, another drive has no relative path
