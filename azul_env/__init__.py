@@ -19,9 +19,11 @@ from azul_env.envs.registration import register_envs
 if TYPE_CHECKING:
     from azul_env.agents.protocol import Agent as Agent
     from azul_env.agents.specs import load_agent as load_agent
+    from azul_env.encoding.games import Games as Games
     from azul_env.encoding.observation import action_mask as action_mask
     from azul_env.encoding.observation import observation_sections as observation_sections
     from azul_env.encoding.observation import observe as observe
+    from azul_env.encoding.symmetry import permute_factories as permute_factories
     from azul_env.envs.recorder import RecordReplays as RecordReplays
     from azul_env.replay.reading import read_replays as read_replays
     from azul_env.rules.game import Game as Game
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Agent": "agents.protocol",
     "Game": "rules.game",
+    "Games": "encoding.games",
     "IllegalMoveError": "support.errors",
     "Move": "rules.move",
     "RecordReplays": "envs.recorder",
@@ -40,6 +43,7 @@ _HOMES = {
     "load_agent": "agents.specs",
     "observation_sections": "encoding.observation",
     "observe": "encoding.observation",
+    "permute_factories": "encoding.symmetry",
     "playouts": "rules.playout",
     "read_replays": "replay.reading",
 }

@@ -1,7 +1,7 @@
 """What an agent is: to users, to the code that plays many games at once, and as a ranking bot."""
 
 import abc
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, overload, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from azul_env.rules.move import Move
 from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS, Setting
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError
+
+if TYPE_CHECKING:
+    from azul_env.encoding.games import Games
 
 Rows = NDArray[np.int64]  # indices into an array of states
 Streams = NDArray[np.uint64]  # (games, MAX_PLAYERS): each seat's own random numbers
@@ -70,13 +73,32 @@ class BatchAgent(HoldsBuffers, abc.ABC):
         """This agent as an env's opponent, whose moves must follow from `streams` alone."""
         return self
 
-    def act(self, game: Game) -> Move:
+    @overload
+    def act(self, game: Game) -> Move: ...
+    @overload
+    def act(self, game: "Games") -> Actions: ...
+    def act(self, game: "Game | Games") -> Move | Actions:
+        """A move or, for `Games`, an action for each game: -1 where it is over."""
+        if not isinstance(game, Game):
+            return self._act_in_each(game)
         actions = np.empty(1, np.int64)
         self.choose(self._playable(game), _FIRST_ROW, self._streams, actions)
         return game.to_move(actions[0])
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r}>"
+
+    def _act_in_each(self, games: "Games") -> Actions:
+        from azul_env.encoding.games import setting_in, states_in
+
+        self.check(setting_in(games))
+        generator = np.random.default_rng(self._streams[0])
+        streams = generator.integers(2**64, size=(len(games) + 1, MAX_PLAYERS), dtype=np.uint64)
+        self._streams = streams[-1:].copy()
+        actions, rows = np.full(len(games), -1), np.flatnonzero(~games.is_over)
+        if len(rows):
+            self.choose(states_in(games), rows, streams, actions)
+        return actions
 
     def _playable(self, game: Game) -> States:
         states = states_of(game)

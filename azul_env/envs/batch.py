@@ -42,8 +42,11 @@ class Outcome(NamedTuple):
 class Start(NamedTuple):
     """Where a game begins, if not with a random deal on an empty table."""
 
-    states: States  # an array of one
+    states: States  # one for all games, or one for each
     script: Script
+
+    def part(self, rows: slice) -> "Start":
+        return self if len(self.states) == 1 else Start(self.states[rows], self.script)
 
 
 class Batch(HoldsBuffers):
@@ -190,7 +193,7 @@ def _start(
     reward: Reward,
 ) -> None:
     for row in rows:
-        states[row] = start[0]
+        states[row] = start[row if len(start) > 1 else 0]
         state, episode = states[row], episodes[row]
         seed = episode["next_seed"]
         episode["next_seed"] = open_stream(seed, NEXT_GAME)

@@ -6,23 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
+from azul_env.encoding.games import Games, setting_in, states_in
 from azul_env.encoding.observation import observation_bounds
 from azul_env.envs.batch import DRAWN_SEAT, Start
 from azul_env.envs.rewards import Reward, checked_reward
 from azul_env.rules.dealing import deal_scripted
-from azul_env.rules.game import checked_max_rounds
+from azul_env.rules.game import Game, checked_max_rounds, game_view, states_of
 from azul_env.rules.position import read_deals, read_position
 from azul_env.rules.setting import Setting
-from azul_env.rules.state import States, empty_table, is_over, setting_of
+from azul_env.rules.state import States, empty_table
 from azul_env.support.errors import AzulError, one_of, quote, suggest, whole_number
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}
 _RESET_OPTIONS = ("position", "deals")
 _LIBRARIES_OPTIONS = ("reset_mask", "options")  # of vector envs, and of PettingZoo's `api_test`
+_ONE_GAME = np.ones(1, np.bool_)
 
 
 class Options(NamedTuple):
@@ -75,8 +78,10 @@ class Options(NamedTuple):
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.setting.num_actions)
 
-    def position_in(self, reset_options: Mapping[str, Any] | None) -> Start | None:
-        """Where `reset` is to start from, with the deals that are to follow."""
+    def position_in(
+        self, reset_options: Mapping[str, Any] | None, chosen: NDArray[np.bool_] = _ONE_GAME
+    ) -> Start | None:
+        """Where `reset` is to start the chosen games from, with the deals that are to follow."""
         if not reset_options:
             return None
         for key in reset_options.keys() - {*_RESET_OPTIONS, *_LIBRARIES_OPTIONS}:
@@ -85,22 +90,31 @@ class Options(NamedTuple):
         position, deals = map(reset_options.get, _RESET_OPTIONS)
         script = () if deals is None else read_deals(deals, self.setting)
         if position is not None:
-            return Start(self._checked_position(position), script)
+            return Start(self._checked_positions(position, chosen), script)
         if not script:
             return None
         states = empty_table(self.setting, self.max_rounds)
         deal_scripted(states[0], script[0])
         return Start(states, script[1:])
 
-    def _checked_position(self, position: object) -> States:
-        if isinstance(position, Mapping):
-            position = {"wall": self.setting.wall, **position}
-        states = read_position(position, self.max_rounds)
-        if (found := setting_of(states[0])) != self.setting:
-            raise AzulError(f"The position is for {found}, but the env is for {self.setting}.")
-        if is_over(states[0]):
+    def _checked_positions(self, given: object, chosen: NDArray[np.bool_]) -> States:
+        listed = given if isinstance(given, list | tuple) else [given]
+        games = Games.of(map(self._read_position, listed))
+        if len(games) not in (1, len(chosen)):
+            raise AzulError(f"There are {len(games)} positions for {len(chosen)} games.")
+        if (games.is_over & chosen).any():
             raise AzulError("The position is a finished game, so no episode can start from it.")
-        return states
+        states_in(games)["max_rounds"] = self.max_rounds
+        return states_in(games)
+
+    def _read_position(self, given: object) -> Game | Games:
+        if isinstance(given, Mapping):
+            given = {"wall": self.setting.wall, **given}
+        if not isinstance(given, Game | Games):
+            given = game_view(read_position(given, self.max_rounds))
+        if (found := setting_in(given)) != self.setting:
+            raise AzulError(f"The position is for {found}, but the env is for {self.setting}.")
+        return game_view(states_of(given)) if isinstance(given, Game) else given  # less its deals
 
 
 def checked_render_mode(mode: object) -> str | None:

@@ -66,7 +66,9 @@ class Shard(HoldsBuffers):
         self._movers = np.zeros_like(self._every_row)
 
     def reset(self, chosen: Flags, position: Start | None, report: Report) -> None:
-        self.batch.reset(chosen[self.rows].nonzero()[0], position=position)
+        self.batch.reset(
+            chosen[self.rows].nonzero()[0], position=position and position.part(self.rows)
+        )
         report.rewards[self.rows] = 0
         self._describe(self._every_row, report.part(self.rows))
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.machine import Floats
+from azul_env.encoding.games import Games, games_view
 from azul_env.encoding.observation import Mask, encode, observation_size
 from azul_env.envs.episode import seed_in_force
 from azul_env.envs.options import METADATA, Options, checked_render_mode
@@ -89,7 +90,8 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Infos | None = None
     ) -> tuple[Floats, Infos]:
-        position, chosen = self._options.position_in(options), self._games_to_reset(options)
+        chosen = self._games_to_reset(options)
+        position = self._options.position_in(options, chosen)
         self._set_seeds(seed, chosen)
         report = Report.around(self._observations.empty(), self._options.setting)
         self._is_playing = False
@@ -129,6 +131,13 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
             if self._steps_left is not None:
                 self._steps_left[ended] = self._most_steps
         return report.observations, report.reward, report.terminated, truncated, infos
+
+    @property
+    def games(self) -> Games:
+        """A copy of the games, with their real future deals."""
+        self._check_is_playing()
+        setting = self._options.setting
+        return Games.of(games_view(shard.batch.states, setting) for shard in self._shards)
 
     def action_masks(self) -> Mask:
         """1 for each legal action, with a row for each game."""
