@@ -58,6 +58,7 @@ class Chunk(NamedTuple):
 
 class Played(NamedTuple):
     tally: Tally
+    by_deal: NDArray[np.int8]
     log: Log | None
 
 
@@ -80,7 +81,7 @@ def play_chunk(chunk: Chunk) -> Played | Failure:
         offender = int(games.states["to_move"][error.row])
         replay = chunk.replay(error.row, games.log()[error.row], offender)
         return Failure(f"{error}{_origin(error)}", replay)
-    return Played(games.tally(), games.log() if chunk.logged else None)
+    return Played(games.tally(), games.by_deal(), games.log() if chunk.logged else None)
 
 
 class _Games:
@@ -128,6 +129,11 @@ class _Games:
     def log(self) -> Log:
         return np.array(self._steps, np.int16).reshape(-1, len(self.states)).T
 
+    def by_deal(self) -> NDArray[np.int8]:
+        """The agent's sum of shares on each deal."""
+        ours = self._accounts[np.arange(len(self.states)), self._seats, _SHARE]
+        return ours.reshape(-1, self._accounts.shape[1]).sum(axis=1, dtype=np.int8)
+
     def tally(self) -> Tally:
         ours = self._accounts[np.arange(len(self.states)), self._seats]
         totals = np.array([ours.sum(axis=0), self._accounts.sum(axis=(0, 1)) - ours.sum(axis=0)])
@@ -140,7 +146,7 @@ class _Games:
             draws=int(((shares > 0) & (shares < SOLE_WIN)).sum()),
             repeats=int(np.tril(alike, -1).any(axis=-1).sum()),
             shares=shares.sum(axis=0),
-            squares=int((shares.sum(axis=1) ** 2).sum()),
+            deals_by_share=np.bincount(self.by_deal(), minlength=SOLE_WIN * shares.shape[1] + 1),
             points=totals[:, :_SHARE],
             moves=self._moves,
             seconds=self._seconds,

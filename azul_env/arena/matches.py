@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from azul_env.agents.protocol import AgentError
-from azul_env.arena.chunks import Chunk, Failure, Log, play_chunk
+from azul_env.arena.chunks import Chunk, Failure, Log, Played, play_chunk
 from azul_env.arena.entrants import Entrant, enter
+from azul_env.arena.sprt import Sprt
 from azul_env.arena.tally import Tally
 from azul_env.parallel.workers import Workers
 from azul_env.replay.replay import Replay
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import Setting
-from azul_env.support.errors import whole_number
+from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.signals import uninterrupted
 
 _DEALS_PER_CHUNK = 128  # for fast agents; slow ones get one, to spread well and to stop soon
+_DEALS_PER_LOOK = 16  # the same, under a sequential test
 _MOST_GAMES = 10**12
 
 
@@ -26,20 +28,32 @@ class Match(NamedTuple):
     setting: Setting
     deals: int
     seed: int
+    sprt: Sprt | None = None  # ends the match as soon as it decides
 
     @classmethod
     def checked(
-        cls, agent: Entrant, opponent: Entrant, setting: Setting, games: int, seed: int
+        cls,
+        agent: Entrant,
+        opponent: Entrant,
+        setting: Setting,
+        games: int,
+        seed: int,
+        sprt: Sprt | None = None,
     ) -> "Match":
         """`games` is rounded up to whole deals."""
+        if sprt and setting.num_players != 2:
+            raise AzulError(f"The sequential test is of Elo, so it needs 2 players, not {setting}.")
         agent.agent.check(setting)
         opponent.agent.check(setting)
         games = whole_number("The number of games", games, 1, _MOST_GAMES)
-        return cls(agent, opponent, setting, -(-games // setting.num_players), seed)
+        return cls(agent, opponent, setting, -(-games // setting.num_players), seed, sprt)
 
     @property
     def games(self) -> int:
         return self.deals * self.setting.num_players
+
+    def is_over(self, tally: Tally) -> bool:
+        return tally.deals == self.deals or bool(self.sprt and self.sprt.accepted(tally.pairs))
 
 
 class Series:
@@ -52,27 +66,29 @@ class Series:
         self.games, self.planned_games = 0, sum(match.games for match in matches)
         self.failure: Failure | None = None
         self._kept = replays
+        self._over: set[int] = set()
         self._running: dict[int, Chunk] = {}
         self._logs: dict[int, tuple[Chunk, Log]] = {}
 
     @property
     def is_complete(self) -> bool:
-        return self.games == self.planned_games
+        return len(self._over) == len(self.matches)
 
     def play(self, workers: Workers, report: Callable[[Match, Tally], None] | None = None) -> None:
         """Play until the end or the first `failure`. `report` hears of each advance."""
         chunks = (self._running.setdefault(*each) for each in enumerate(self._chunks(workers)))
         with contextlib.closing(workers.map(play_chunk, chunks)) as results:
-            for number, result in results:
+            # A test must not decide on whichever games happen to finish first.
+            is_tested = any(match.sprt for match in self.matches)
+            for number, result in _in_order(results) if is_tested else results:
                 chunk = self._running.pop(number)
+                if chunk.match in self._over:
+                    continue
                 if isinstance(result, Failure):
                     self.failure = result
                     return
                 with uninterrupted():
-                    self.tallies[chunk.match] = self.tallies[chunk.match].plus(result.tally)
-                    self.games += result.tally.games
-                    if result.log is not None:
-                        self._logs[number] = chunk, result.log
+                    self._count(number, chunk, result)
                 if report:
                     report(self.matches[chunk.match], self.tallies[chunk.match])
 
@@ -92,12 +108,23 @@ class Series:
             earlier = chunk.deals.start * chunk.setting.num_players
             yield from itertools.starmap(chunk.replay, enumerate(log[: self._kept - earlier]))
 
+    def _count(self, number: int, chunk: Chunk, played: Played) -> None:
+        tally = self.tallies[chunk.match] = self.tallies[chunk.match].plus(played.tally)
+        self.games += played.tally.games
+        if self.matches[chunk.match].is_over(tally):
+            self._over.add(chunk.match)
+        if played.log is not None:
+            self._logs[number] = chunk, played.log
+
     def _chunks(self, workers: Workers) -> Iterator[Chunk]:
         entrants = {each for match in self.matches for each in (match.agent, match.opponent)}
         sent = {entrant: entrant.send_to(workers) for entrant in entrants}
-        for index, (agent, opponent, setting, deals, seed) in enumerate(self.matches):
-            size = 1 if agent.agent.slow or opponent.agent.slow else _DEALS_PER_CHUNK
+        for index, (agent, opponent, setting, deals, seed, sprt) in enumerate(self.matches):
+            is_slow = agent.agent.slow or opponent.agent.slow
+            size = 1 if is_slow else _DEALS_PER_LOOK if sprt else _DEALS_PER_CHUNK
             for start in range(0, deals, size):
+                if index in self._over:
+                    break
                 yield Chunk(
                     match=index,
                     sides=(sent[agent], sent[opponent]),
@@ -107,6 +134,15 @@ class Series:
                     deals=range(start, min(start + size, deals)),
                     logged=start * setting.num_players < self._kept,
                 )
+
+
+def _in_order(results: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    early, due = {}, 0
+    for number, result in results:
+        early[number] = result
+        while due in early:
+            yield due, early.pop(due)
+            due += 1
 
 
 def play_match(
@@ -120,13 +156,15 @@ def play_match(
     replays: int = 0,
     workers: Workers | None = None,
     allow_code: bool = False,
+    sprt: Sprt | None = None,
 ) -> tuple[Tally, list[Replay]]:
     """Play one match of specs or agents. Returns its totals and its first `replays` games.
 
     Each `domain`, such as "eval", "best" or "tuning", has deals of its own for a seed.
+    With `sprt`, `games` is the most to play, and `sprt.accepted(tally.pairs)` is the verdict.
     """
     sides = [enter(each, allow_code=allow_code) for each in (agent, opponent)]
-    match = Match.checked(sides[0], sides[1], setting, games, derive_seed(seed, domain))
+    match = Match.checked(sides[0], sides[1], setting, games, derive_seed(seed, domain), sprt)
     series = Series([match], replays=replays)
     series.play(workers or Workers())
     if series.failure:

@@ -23,7 +23,7 @@ class Tally(NamedTuple):
     draws: int  # wins that were shared
     repeats: int  # games that were, move for move, an earlier game on their deal
     shares: Totals  # (players,): the agent's shares of the win, by its seat
-    squares: int  # of each deal's sum of shares
+    deals_by_share: Totals  # (SOLE_WIN * players + 1,): how many deals had each sum of shares
     points: Totals  # (2, SOURCES_OF_POINTS); the opponent's are summed over its seats
     moves: Totals  # (2,)
     seconds: NDArray[np.float64]  # (2,): spent choosing those moves
@@ -31,7 +31,8 @@ class Tally(NamedTuple):
     @classmethod
     def empty(cls, players: int) -> "Tally":
         shares, points = np.zeros(players, int), np.zeros((2, len(SOURCES_OF_POINTS)), int)
-        return cls(0, 0, 0, 0, shares, 0, points, np.zeros(2, int), np.zeros(2))
+        by_share = np.zeros(SOLE_WIN * players + 1, int)
+        return cls(0, 0, 0, 0, shares, by_share, points, np.zeros(2, int), np.zeros(2))
 
     def plus(self, other: "Tally") -> "Tally":
         return Tally._make(map(operator.add, self, other))
@@ -63,8 +64,14 @@ class Tally(NamedTuple):
 
     @property
     def sample(self) -> Sample:
-        spread = self.squares - int(self.shares.sum()) ** 2 / self.deals
+        squares = int(self.deals_by_share @ np.arange(len(self.deals_by_share)) ** 2)
+        spread = squares - int(self.shares.sum()) ** 2 / self.deals
         return Sample(self.deals, self.score, spread / (SOLE_WIN * self.players) ** 2)
+
+    @property
+    def pairs(self) -> list[int]:
+        """With two players: the deals on which the agent won 0, 0.5, 1, 1.5 and 2 games."""
+        return self.deals_by_share[:: SOLE_WIN // 2].tolist()
 
     @property
     def mean_points(self) -> float:
