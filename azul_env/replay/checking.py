@@ -1,6 +1,7 @@
 """From a game's JSON to a `Replay`, by playing it through."""
 
 import dataclasses
+import re
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -20,6 +21,8 @@ from azul_env.rules.setting import (
 from azul_env.support.errors import AzulError, IllegalMoveError, quote, whole_number
 
 _FULL_FACTORIES = {*map("".join, combinations_with_replacement(COLOUR_LETTERS, FACTORY_SIZE))}
+_WITH_SEAT = re.compile(r"\s*[pP]\s*([0-9])\s*(@.*)")  # such as p1@3
+_Seats = list[int | None]  # for each move of a round, the seat that it names
 
 
 class _RoundError(AzulError):
@@ -30,7 +33,7 @@ def checked_replay(record: object, name: str) -> Replay:
     """`name`, such as "games.jsonl, game 3", begins each error message."""
     fields = checked_format(record, name)
     try:
-        return _play_through(_read(fields), fields.get("winners"))
+        return _play_through(_read(fields), fields)
     except _RoundError as error:
         raise AzulError(f"{name}, {error}") from None
     except AzulError as error:
@@ -90,10 +93,16 @@ def _read_round(fields: object, number: int, setting: Setting, *, dealt: bool) -
         moves = []
         for count, notation in enumerate(fields["moves"], 1):
             place = f"round {number}, move {count}"
-            moves.append(Move.parse(notation))
+            moves.append(Move.parse(_split_seat(notation, setting.wall)[1]))
     except AzulError as error:
         raise _RoundError(f"{place}: {error}") from None
     return Round(factories, tuple(moves), scores)
+
+
+def _split_seat(notation: Any, wall: str) -> tuple[int | None, Any]:
+    """The seat that a column move names, if any, and the move."""
+    found = wall == "grey" and isinstance(notation, str) and _WITH_SEAT.fullmatch(notation)
+    return (int(found[1]), found[2]) if found else (None, notation)
 
 
 def _read_deal(factories: Any, setting: Setting) -> tuple[str, ...]:
@@ -111,7 +120,7 @@ def _read_numbers(name: str, numbers: object) -> tuple[int, ...] | None:
     return tuple(numbers)
 
 
-def _play_through(replay: Replay, written_winners: object) -> Replay:
+def _play_through(replay: Replay, fields: dict[str, Any]) -> Replay:
     game = scripted_start(replay)
     rounds: list[Round] = []
     for number, written in enumerate(replay.rounds, game.round):
@@ -119,8 +128,11 @@ def _play_through(replay: Replay, written_winners: object) -> Replay:
             raise _RoundError(f"round {number}: The game ended in round {game.round}.")
         if game.round != number:
             raise _RoundError(f"round {game.round}: Its moves stop short, but a round follows.")
-        rounds.append(written._replace(scores=_play_round(game, written)))
+        notations = fields["rounds"][len(rounds)]["moves"]
+        seats = [_split_seat(each, replay.wall)[0] for each in notations]
+        rounds.append(_play_round(game, written, seats))
 
+    written_winners = fields.get("winners")
     winners = _read_numbers("winners", written_winners)
     if winners is not None and tuple(sorted(winners)) != game.winners:
         truth = f"the rules give {list(game.winners)}" if game.is_over else "the game is unfinished"
@@ -132,20 +144,40 @@ def _play_through(replay: Replay, written_winners: object) -> Replay:
     )
 
 
-def _play_round(game: Game, written: Round) -> tuple[int, ...] | None:
-    """Play a round's moves, and return its scores if they finish it."""
-    number = game.round
-    for count, move in enumerate(written.moves, 1):
+def _play_round(game: Game, written: Round, seats: _Seats) -> Round:
+    """Play a round's moves, and return them in the order of play, with any scores."""
+    number, waiting, played = game.round, list(range(len(seats))), []
+    while waiting:
+        index = waiting[0]
         try:
             if game.round != number:
-                raise IllegalMoveError(f"{move} comes after the end of the round.")
-            game.play(move)
+                raise IllegalMoveError(f"{written.moves[index]} comes after the end of the round.")
+            if seats[index] is not None:
+                index = _movers_column(game, waiting, seats)
+            game.play(written.moves[index])
         except IllegalMoveError as error:
-            raise _RoundError(f"round {number}, move {count}: {error}") from None
+            raise _RoundError(f"round {number}, move {index + 1}: {error}") from None
+        waiting.remove(index)
+        played.append(written.moves[index])
     finished = bool(written.moves) and (game.is_over or game.round != number)
     scores = game.scores if finished else None
     if written.scores not in (None, scores):
         truth = f"the rules give {list(game.scores)}" if finished else "its moves stop short"
         given = quote(list(written.scores or ()))
         raise _RoundError(f"round {number}: The scores are written as {given}, but {truth}.")
-    return scores
+    return Round(written.factories, tuple(played), scores)
+
+
+def _movers_column(game: Game, waiting: list[int], seats: _Seats) -> int:
+    """Of the moves that are waiting, the first that names the mover's seat."""
+    named = [seats[index] for index in waiting]
+    if None in named:
+        raise IllegalMoveError("It names its seat, so every later move of the round must too.")
+    if game.current_player in named:
+        return waiting[named.index(game.current_player)]
+    if game.is_over:
+        return waiting[0]  # which the rules will refuse
+    raise IllegalMoveError(
+        f"It is for seat {named[0]}, but seat {game.current_player} still has a move to make, "
+        "and the round gives none. Seats count from 0."
+    )

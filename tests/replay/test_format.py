@@ -135,3 +135,27 @@ def test_a_changed_replay_is_refused_by_us_or_can_be_shown(path, value):
     if replay:
         assert checked_replay(replay.to_dict(), "") == replay
         assert scenes_of(replay)[-1].moves_played == len(replay.moves)
+
+
+SEATED = SAMPLE.with_name("version-1-seats.jsonl")
+
+
+def test_column_moves_that_name_their_seat_may_come_in_any_order():
+    (replay,) = read_replays(SEATED)
+    assert replay.to_dict() == sample_records()[1]  # and are written in the order of play
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda moves: [*moves[:-1], "@3"], "move 15: .* every later move of the round must too"),
+        (lambda moves: [*moves, "p1@3"], "move 24: @3 comes after the end of the round"),
+        (lambda moves: [each.replace("p0", "p3") for each in moves], "Seats count from 0"),
+        (lambda moves: [*moves[:13], *moves[14:]], "still tiles to draft"),
+    ],
+)
+def test_a_wrong_seat_is_refused(change, message):
+    record = json.loads(SEATED.read_text())
+    record["rounds"][0]["moves"] = change(record["rounds"][0]["moves"])
+    with pytest.raises(AzulError, match=f"round 1, .*{message}"):
+        checked_replay(record, "")
