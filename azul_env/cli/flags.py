@@ -57,7 +57,7 @@ AllowCode = Annotated[
 ]
 
 Speed = Annotated[float, typer.Option(callback=_checked_speed, help="Moves a second.")]
-Position = Annotated[Path | None, path_option("FILE", "Start from this position.")]
+Position = Annotated[str | None, path_option("FILE|TEXT", "Start from this position.")]
 Save = Annotated[Path | None, path_option("FILE", "Add the game to this replay file.")]
 
 Out = Annotated[str | None, path_option("DIR", "The run folder. Default: runs/NAME.")]

@@ -17,6 +17,7 @@ from azul_env.envs.rewards import Reward, checked_reward
 from azul_env.rules.dealing import deal_scripted
 from azul_env.rules.game import Game, checked_max_rounds, game_view, states_of
 from azul_env.rules.position import read_deals, read_position
+from azul_env.rules.position_text import is_position_text, read_text
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import States, empty_table
 from azul_env.support.errors import AzulError, one_of, quote, suggest, whole_number
@@ -108,7 +109,9 @@ class Options(NamedTuple):
         return states_in(games)
 
     def _read_position(self, given: object) -> Game | Games:
-        if isinstance(given, Mapping):
+        if is_position_text(given):
+            given = read_text(given, self.setting.wall)
+        elif isinstance(given, Mapping):
             given = {"wall": self.setting.wall, **given}
         if not isinstance(given, Game | Games):
             given = game_view(read_position(given, self.max_rounds))

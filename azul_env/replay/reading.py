@@ -1,5 +1,6 @@
 """Reading replay files, one game at a time, and position files."""
 
+import contextlib
 import itertools
 import os
 import warnings
@@ -12,10 +13,11 @@ from azul_env.replay.checking import checked_format, checked_replay
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import FORMAT, Replay
 from azul_env.rules.game import Game
+from azul_env.rules.position_text import is_position_text
 from azul_env.support.atomic import StrPath, is_stream
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import counted
-from azul_env.support.streams import CutOffError, JsonValues, name_of
+from azul_env.support.streams import CutOffError, JsonValues, name_of, read_text, text_chunks
 
 MAX_GAME = 1 << 23  # characters; a game of the most rounds allowed takes about half of this
 _NEARBY = 200_000  # characters' worth of games, some 200, held on each side of the one in use
@@ -56,13 +58,13 @@ def find_record(path: StrPath, number: int | None) -> tuple[int, dict[str, Any]]
 
 
 def read_position_file(path: StrPath, *, seed: int | None = None) -> Game:
-    """A game that continues from a file written with `json.dump(game.to_dict(), ...)`."""
-    values = list(itertools.islice(JsonValues(path, MAX_GAME), 2))
+    """A game that continues from a file of `to_dict` or `to_text`, or from that text itself."""
+    values = _position_texts(path) or list(itertools.islice(JsonValues(path, MAX_GAME), 2))
     if values and isinstance(values[0], dict) and values[0].get("format") == FORMAT:
         raise AzulError(f"{name_of(path)} is a replay, not a position.")
     if len(values) != 1:
         raise AzulError(f"{name_of(path)} must hold exactly one position.")
-    return _position_in(values[0], name_of(path)).copy(seed=seed)
+    return _position_in(values[0], path).copy(seed=seed)
 
 
 class ReplayFile:
@@ -85,12 +87,12 @@ class ReplayFile:
             raise AzulError(self.damage) if self.damage else no_such_game(self.path, self._read)
         record = self._held[number - self._read - 1][1]
         if _is_position(record):
-            return record_game(_position_in(record, name_of(self.path)), ())
+            return record_game(_position_in(record, self.path), ())
         return checked_replay(record, game_name(self.path, number))
 
     def _rewind(self) -> None:
         self._values = JsonValues(self.path, MAX_GAME)
-        self._records: Iterator[object] = iter(self._values)
+        self._records: Iterator[object] = iter(_position_texts(self.path) or self._values)
         self._held: deque[tuple[int, object]] = deque()  # where each game ends, and its JSON
         self._read = 0
 
@@ -115,15 +117,27 @@ class ReplayFile:
         return self._held[number - self._read - 1][0]
 
 
+def _position_texts(path: StrPath) -> list[Any]:
+    """The position, as the only item, if this is its text or a file of that."""
+    if not os.path.exists(path):  # noqa: PTH110  (this never raises)
+        return [os.fspath(path)] if is_position_text(os.fspath(path)) else []
+    with contextlib.suppress(AzulError):  # reading it as JSON will report the damage
+        if not is_stream(path) and is_position_text(next(text_chunks(path), "")):
+            return [read_text(path, MAX_GAME)]
+    return []
+
+
 def _is_position(record: object) -> bool:
-    return isinstance(record, dict) and "players" in record and not {"format", "rounds"} & {*record}
+    if not isinstance(record, dict):
+        return is_position_text(record)
+    return "players" in record and not {"format", "rounds"} & {*record}
 
 
-def _position_in(record: Any, name: str) -> Game:
+def _position_in(record: Any, path: StrPath) -> Game:
     try:
         return Game.from_dict(record)
     except AzulError as error:
-        raise AzulError(f"{name}: {error}") from None
+        raise error if record == path else AzulError(f"{name_of(path)}: {error}") from None
 
 
 def game_name(path: StrPath, number: int) -> str:

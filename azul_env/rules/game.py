@@ -13,6 +13,7 @@ from azul_env.rules.dealing import Script, deal, deal_scripted, seed_deals, star
 from azul_env.rules.ending import winners
 from azul_env.rules.move import Move, moves_by_action, read_move, refusal
 from azul_env.rules.position import read_deals, read_position, write_position
+from azul_env.rules.position_text import read_text, write_text
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
 from azul_env.rules.state import END_REASONS, PLAYING, STATE, States, empty_table, setting_of
 from azul_env.rules.turn import is_legal, list_actions, play_until_deal
@@ -78,6 +79,22 @@ class Game:
     def to_dict(self) -> dict[str, Any]:
         """The position as plain JSON. It tells nothing of future deals."""
         return write_position(self._states[0])
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str,
+        *,
+        seed: int | None = None,
+        deals: Iterable[Sequence[str]] = (),
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+    ) -> "Game":
+        """A game that continues from a position, written as `to_text` does or more briefly."""
+        return cls.from_dict(read_text(text), seed=seed, deals=deals, max_rounds=max_rounds)
+
+    def to_text(self) -> str:
+        """The position as one line. It tells nothing of future deals."""
+        return write_text(self.to_dict())
 
     def key(self) -> bytes:
         """Equal for games whose `to_dict` is, and quick to make: for a transposition table."""

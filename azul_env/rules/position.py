@@ -8,6 +8,7 @@ from azul_env.rules.board import add_to_floor, add_to_line, add_to_wall, take_ma
 from azul_env.rules.dealing import Deal, Script
 from azul_env.rules.ending import NO_LINE, line_to_place
 from azul_env.rules.heaps import ALL_TILES, count_of, heap_of, letters_of, size_of
+from azul_env.rules.position_text import is_position_text, read_text
 from azul_env.rules.setting import (
     CENTRE,
     COLOUR_LETTERS,
@@ -87,6 +88,8 @@ def _write_player(state: State, player: int) -> dict[str, Any]:
 
 def read_position(position: object, max_rounds: int) -> States:
     """A state, in an array of one, from a position that breaks no rule."""
+    if is_position_text(position):
+        position = read_text(position)
     version = position.get("version", VERSION) if isinstance(position, Mapping) else VERSION
     if whole_number("version", version, 1) > VERSION:  # first: a later one may have other keys
         raise AzulError(
@@ -137,7 +140,7 @@ def _warn_of_discards(state: State) -> None:
         warnings.warn(
             f"The position has no 'lid', so its bag gets {in_bag} tiles, but in round {deals} "
             f"a bag holds {left}. Add 'lid' with the letters of the {in_bag - left} other tiles, "
-            'as in "lid": "BBYRK".',
+            'as in "lid": "BBYRK" or, in one line, lid=BBYRK.',
             stacklevel=4,
         )
 

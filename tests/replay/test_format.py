@@ -159,3 +159,9 @@ def test_a_wrong_seat_is_refused(change, message):
     record["rounds"][0]["moves"] = change(record["rounds"][0]["moves"])
     with pytest.raises(AzulError, match=f"round 1, .*{message}"):
         checked_replay(record, "")
+
+
+def test_a_replays_position_may_be_text():
+    record = sample_records()[2]
+    text = Game.from_dict(record["position"]).to_text()
+    assert checked_replay(record | {"position": text}, "").to_dict() == record

@@ -3,7 +3,6 @@
 import contextlib
 import secrets
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
@@ -24,7 +23,7 @@ def chosen_seed(seed: int | None) -> int:
     return secrets.randbits(48) if seed is None else whole_number("The seed", seed, 0)
 
 
-def new_game(players: int | None, wall: str | None, seed: int, position: Path | None) -> Game:
+def new_game(players: int | None, wall: str | None, seed: int, position: str | None) -> Game:
     """From the first deal or from a position, which must agree with what else is given."""
     if position is None:
         return Game(2 if players is None else players, wall or "coloured", seed=seed)
@@ -32,7 +31,7 @@ def new_game(players: int | None, wall: str | None, seed: int, position: Path | 
     held = Setting(game.num_players, game.wall)
     wanted = Setting.checked(held.num_players if players is None else players, wall or held.wall)
     if wanted != held:
-        raise AzulError(f"{position} is a position for {held}, not for {wanted}.")
+        raise AzulError(f"That is a position for {held}, not for {wanted}.")
     return game
 
 
