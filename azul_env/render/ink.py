@@ -19,8 +19,9 @@ _SHADES = {
 FAINT, STRONG, ACCENT = "38;5;244", "1", "1;38;5;37"
 GOOD, BAD, GOLD = "1;38;5;34", "1;38;5;167", "1;38;5;172"
 
-_FANCY = "╭╮╰╯─│□▐▌▸★"
-_TO_PLAIN = str.maketrans(_FANCY, "++++-|.[]>*")
+BARS = " ▁▂▃▄▅▆▇█"  # by eighths
+_FANCY = "╭╮╰╯─│□▐▌▸★" + BARS
+_TO_PLAIN = str.maketrans(_FANCY, "++++-|.[]>*" + " __..::##")
 
 
 def takes_colour(stream: IO[str] | None) -> bool:
@@ -55,6 +56,12 @@ class Ink(NamedTuple):
         if new:
             return self.styled(f"<{letter}>", face)
         return self.mark("▐", edge) + self.styled(letter, face) + self.mark("▌", edge)
+
+    def narrow_tile(self, letter: str) -> str:
+        """One cell wide. A small letter is the place of a tile that is not there."""
+        fill, ink, ghost = _SHADES[letter.upper()]
+        style = f"38;5;{ghost}" if letter.islower() else f"1;38;5;{ink};48;5;{fill}"
+        return self.styled(letter, style)
 
     def ghost(self, letter: str) -> str:
         """The place of a tile that is not there."""

@@ -192,6 +192,7 @@ class Narrator:
 
     def _awaiting(self, scene: Scene) -> Scene:
         state, seat = self._state(), self.game.current_player
+        scene = replace(scene, game=self.game.copy())
         if state["on_table"]:
             scene = _with_board(scene, seat, to_move=True)
             return replace(scene, status=f"{self.names[seat]} to move.")
@@ -210,7 +211,7 @@ class Narrator:
         finishers = [b.name for b in scene.boards if any(NO_TILE not in row for row in b.wall)]
         told = words.tell_ending(self.game, finishers)
         status = words.tell_result(self.game, self.names)
-        return replace(scene, told=told, status=status, kind=Kind.RESULT)
+        return replace(scene, told=told, status=status, kind=Kind.RESULT, game=self.game.copy())
 
 
 def _with_board(scene: Scene, seat: int, **changes: Any) -> Scene:

@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from azul_env.rules.game import Game
 from azul_env.rules.setting import COLOUR_LETTERS, FACTORY_SIZE, FLOOR_SLOTS
 from azul_env.rules.wall import printed_colour
 
@@ -16,6 +17,17 @@ class Kind(enum.Enum):
     MOVE = enum.auto()
     SCORING = enum.auto()
     RESULT = enum.auto()
+    MISTAKE = enum.auto()  # in a review, the position before one
+    SUMMARY = enum.auto()  # a review's last scene
+
+
+class Note(NamedTuple):
+    """A line of a review, below the table. With no label it explains the others."""
+
+    label: str
+    text: str
+    remark: str = ""
+    tone: str = ""  # the remark's: "good" or "bad"
 
 
 class Cell(NamedTuple):
@@ -43,6 +55,10 @@ class Board:
     floor_cost: int = 0  # just charged
     gain: int | None = None  # the change of score that this scene explains
     bonuses: tuple[int, ...] = ()  # at the end of the game
+    chance: float | None = None  # of winning, in a review
+
+    def tell_chance(self) -> str:
+        return "" if self.chance is None else f"{self.chance:.0%} to win"
 
     def tell_bonuses(self, gap: str) -> str:
         return gap.join(map("{} +{}".format, ("rows", "columns", "colours"), self.bonuses))
@@ -81,11 +97,14 @@ class Scene:
     told: str = ""  # what has just happened
     status: str = ""  # what comes next
     kind: Kind = Kind.TURN
+    notes: tuple[Note, ...] = ()
+    graph: tuple["Scene", ...] = ()  # in a summary, the scenes whose chances it plots
+    game: Game | None = field(default=None, compare=False)  # None while a round is being scored
 
     @property
     def beats(self) -> float:
         """How long to show it, if a move takes 1."""
-        return {Kind.SCORING: 3, Kind.RESULT: 6}.get(self.kind, 1)
+        return {Kind.SCORING: 3, Kind.RESULT: 6, Kind.MISTAKE: 6}.get(self.kind, 1)
 
     @property
     def centre_capacity(self) -> int:

@@ -1,15 +1,19 @@
 """The table as text."""
 
 import math
+import textwrap
+from collections.abc import Sequence
 
+from azul_env.render.graph import graph_lines
 from azul_env.render.ink import ACCENT, BAD, FAINT, GOLD, GOOD, STRONG, Ink
 from azul_env.render.layout import clipped, flowed, padded, width_of, wrapped
-from azul_env.render.scene import Board, Cell, Scene
+from azul_env.render.scene import Board, Cell, Kind, Note, Scene
 from azul_env.rules.setting import CENTRE, COLUMNS, FACTORY_SIZE, FLOOR_SLOT_COSTS, LINES
 
 _TILE = 3  # cells
 _BOARD = 37  # cells inside a board's frame, so that two fit 80 columns
 _FACTORY = 2 * _TILE
+_TONES = {"": "0", "good": GOOD, "bad": BAD}
 
 
 def table_text(scene: Scene, *, colour: bool = False, width: int = 80) -> str:
@@ -17,17 +21,32 @@ def table_text(scene: Scene, *, colour: bool = False, width: int = 80) -> str:
 
 
 def table_lines(scene: Scene, ink: Ink, width: int, *, compact: bool = False) -> list[str]:
-    """The table, and then its caption. `compact` saves rows, for a short terminal."""
-    boards = [_board(board, scene.grey, ink, compact) for board in scene.boards]
-    supply = _supply_in_rows if compact else _supply_in_boxes
-    lines = [
-        _heading(scene, ink),
-        *supply(scene, ink, width),
-        *flowed(boards, width, gap=1),
-        *(line for told in scene.told.splitlines() for line in wrapped(told, width)),
-        *(ink.styled(line, STRONG) for line in wrapped(scene.status, width)),
-    ]
+    """The table, its caption and its notes. `compact` saves rows, for a short terminal."""
+    if scene.kind == Kind.SUMMARY:
+        lines = graph_lines(scene.graph, ink, width) if scene.graph else []
+    else:
+        boards = [_board(board, scene.grey, ink, compact) for board in scene.boards]
+        supply = _small_supply if compact else _supply
+        lines = [_heading(scene, ink), *supply(scene, ink, width), *flowed(boards, width, gap=1)]
+    lines += [line for told in scene.told.splitlines() for line in wrapped(told, width)]
+    lines += [ink.styled(line, STRONG) for line in wrapped(scene.status, width)]
+    lines += note_lines(scene.notes, ink, width)
     return [clipped(line, width).rstrip() for line in lines]
+
+
+def note_lines(notes: Sequence[Note], ink: Ink, width: int) -> list[str]:
+    indent = max((width_of(note.label) + 2 for note in notes), default=0)
+    lines = []
+    for label, text, remark, tone in notes:
+        if not label:
+            lines += [ink.styled(line, FAINT) for line in wrapped(text, width)]
+            continue
+        start = ink.styled(padded(f"{label}:", indent), FAINT) + text
+        if width_of(f"{start}   {remark}") > width and remark:
+            lines.append(start)
+            start = " " * (indent - 3)
+        lines.append(f"{start}   {ink.styled(remark, _TONES[tone])}".rstrip())
+    return lines
 
 
 def _heading(scene: Scene, ink: Ink) -> str:
@@ -35,7 +54,7 @@ def _heading(scene: Scene, ink: Ink) -> str:
     return ink.styled(f"Round {scene.round}", STRONG) + ink.styled(supply, FAINT)
 
 
-def _supply_in_boxes(scene: Scene, ink: Ink, width: int) -> list[str]:
+def _supply(scene: Scene, ink: Ink, width: int) -> list[str]:
     boxes = []
     for source in range(1, len(scene.factories) + 1):
         cells, style = _factory_cells(scene, source, ink), _source_style(scene, source)
@@ -54,24 +73,31 @@ def _supply_in_boxes(scene: Scene, ink: Ink, width: int) -> list[str]:
     return flowed(boxes, width, gap=0) + centre
 
 
-def _supply_in_rows(scene: Scene, ink: Ink, width: int) -> list[str]:
-    def label(name: str, source: int) -> str:
-        return ink.styled(name, _source_style(scene, source, STRONG)) + " "
+def _small_supply(scene: Scene, ink: Ink, width: int) -> list[str]:
+    """With tiles one cell wide, so that nine factories and the centre share a row of boxes."""
 
-    factories = [
-        [label(str(source), source) + "".join(_factory_cells(scene, source, ink, ink.slot()))]
-        for source in range(1, len(scene.factories) + 1)
+    def box(source: int, rows: list[str], inner: int) -> list[str]:
+        title = ink.styled(str(source or "C"), _source_style(scene, source, STRONG))
+        tiles = ["".join(map(ink.narrow_tile, row)) for row in rows]
+        return ink.box(tiles, inner, title, _source_style(scene, source))
+
+    boxes = [
+        box(source, [scene.taken_from.lower() if source == scene.source else tiles], FACTORY_SIZE)
+        for source, tiles in enumerate(scene.factories, 1)
     ]
-    centre = [[label("C", CENTRE)], *([ink.tile(letter)] for letter in scene.centre)]
-    return flowed(factories, width, gap=2) + flowed(centre, width, gap=0)
+    spare = min(width, 2 * _BOARD + 5) - len(boxes) * (FACTORY_SIZE + 2) - 2
+    if spare >= max(len(scene.centre), FACTORY_SIZE):
+        return flowed([*boxes, box(CENTRE, [scene.centre], spare)], width, gap=0)
+    inner = max(FACTORY_SIZE, min(scene.centre_capacity, width - 2))
+    return flowed(boxes, width, gap=0) + box(CENTRE, textwrap.wrap(scene.centre, inner), inner)
 
 
-def _factory_cells(scene: Scene, source: int, ink: Ink, gap: str = " " * _TILE) -> list[str]:
+def _factory_cells(scene: Scene, source: int, ink: Ink) -> list[str]:
     if source == scene.source:
         cells = [ink.ghost(letter) for letter in scene.taken_from]
     else:
         cells = [ink.tile(letter) for letter in scene.factories[source - 1]]
-    return cells + [gap] * (FACTORY_SIZE - len(cells))
+    return cells + [" " * _TILE] * (FACTORY_SIZE - len(cells))
 
 
 def _source_style(scene: Scene, source: int, usual: str = FAINT) -> str:
@@ -88,6 +114,8 @@ def _board(board: Board, grey: bool, ink: Ink, compact: bool) -> list[str]:
     style = GOLD if board.won else ACCENT if board.to_move else FAINT
     gain = "" if board.gain is None else f"({board.gain:+}) "
     score = ink.styled(f" {board.score} ", STRONG) + ink.styled(gain, FAINT) + ink.mark("─", style)
+    if board.chance is not None:
+        score = f" {board.tell_chance()} {ink.mark('─', style)}{score}"
     sign = ink.mark("★ " if board.won else "▸ " if board.to_move else "", style)
     name = clipped(board.name, _BOARD - 4 - width_of(sign + score))
     title = f" {sign}{ink.styled(name, STRONG if style == FAINT else style)} "

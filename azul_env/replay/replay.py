@@ -90,6 +90,11 @@ class Replay:
     def __repr__(self) -> str:
         return f"<Replay: {self.players}, {len(self.moves)} moves, scores {self.scores}>"
 
+    def _repr_html_(self) -> str:
+        from azul_env.render.display import replay_html
+
+        return replay_html(self)
+
 
 def scripted_start(replay: Replay, *, seed: int = 0, deals: Deals | None = None) -> Game:
     """The game before its first move. It deals as recorded, or `deals`, and then from `seed`."""

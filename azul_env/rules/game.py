@@ -96,6 +96,12 @@ class Game:
         """The position as one line. It tells nothing of future deals."""
         return write_text(self.to_dict())
 
+    def render(self, mode: str = "ansi") -> Any:
+        """The table as `"ansi"` or plain `"text"`, or as a Pillow `"image"` or an `"rgb_array"`."""
+        from azul_env.render.display import render_game
+
+        return render_game(self, mode)
+
     def key(self) -> bytes:
         """Equal for games whose `to_dict` is, and quick to make: for a transposition table."""
         raw = self._states.tobytes()
@@ -186,6 +192,12 @@ class Game:
         """The seats that share the win; empty until the end."""
         seats = _winners(self._states) if self.is_over else 0
         return tuple(seat for seat in range(self.num_players) if seats >> seat & 1)
+
+    def __str__(self) -> str:
+        return self.render("text")
+
+    def _repr_png_(self) -> bytes:
+        return self.render("image")._repr_png_()
 
     def __repr__(self) -> str:
         turn = "over" if self.is_over else f"player {self.current_player} to move"

@@ -150,3 +150,14 @@ def test_who_gets_colour(monkeypatch, terminal, encoding, environment, expected)
     stream = io.TextIOWrapper(io.BytesIO(), encoding)
     stream.isatty = lambda: terminal
     assert takes_colour(stream) == expected
+
+
+def test_a_compact_table_keeps_its_boxes_and_a_crowded_centre():
+    scene = scenes_of(list(read_replays(SAMPLE))[3])[1]
+    assert table_lines(scene, Ink(False), 80, compact=True)[1:4] == [
+        "+-1--++-2--++-3--++-4--++-5--++-6--++-7--++-8--++-9--++-C---------------------+",
+        "|ywww||BBRW||BYRW||YYKW||RRRW||BYRK||YYRW||YRRW||BYRR||1Y                     |",
+        "+----++----++----++----++----++----++----++----++----++-----------------------+",
+    ]
+    crowded = scene_of(Game.from_text(f"- {'B' * 20}{'R' * 7} | 0 | 0 | 0 | 0"))
+    assert f"|1{'B' * 20}{'R' * 7}|" in table_lines(crowded, Ink(False), 80, compact=True)
