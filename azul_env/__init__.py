@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from azul_env.encoding.symmetry import permute_factories as permute_factories
     from azul_env.envs.recorder import RecordReplays as RecordReplays
     from azul_env.replay.reading import read_replays as read_replays
+    from azul_env.review.analysis import analyse as analyse
     from azul_env.rules.game import Game as Game
     from azul_env.rules.move import Move as Move
     from azul_env.rules.playout import playouts as playouts
@@ -40,6 +41,7 @@ _HOMES = {
     "Move": "rules.move",
     "RecordReplays": "envs.recorder",
     "action_mask": "encoding.observation",
+    "analyse": "review.analysis",
     "load_agent": "agents.specs",
     "observation_sections": "encoding.observation",
     "observe": "encoding.observation",

@@ -13,7 +13,8 @@ from azul_env.support.printing import printable
 DEFAULT_SPEED = 1.0
 SLOWEST, FASTEST = 0.05, 1000
 
-_FIRST_BYTES = {"csv": b"agent,weights,", "gif": b"GIF8", "png": b"\x89PNG"}  # of what we write
+# How the files that we write begin.
+_FIRST_BYTES = {"csv": b"agent,weights,", "gif": b"GIF8", "png": b"\x89PNG", "html": b"<!doctype"}
 _RESULTS = (b"{", b"steps,")  # how replays, positions and a run's metrics begin
 
 

@@ -1,9 +1,10 @@
 """`azul replay`"""
 
+import json
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
@@ -17,8 +18,12 @@ from azul_env.cli.flags import (
     path_argument,
     path_option,
 )
+from azul_env.support.atomic import write_atomically
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
+
+if TYPE_CHECKING:
+    from azul_env.cli.viewer.browsing import GameScenes
 
 _ANALYSE = ("--analyse", "--analyze")
 _STRONGEST = ""  # the spec of a bare --analyse
@@ -36,7 +41,9 @@ class Command(TyperCommand):
 
 
 def command(
-    file: Annotated[Path | None, path_argument("FILE", "A replay file, or a position.")] = None,
+    file: Annotated[
+        str | None, path_argument("FILE", "A replay file, or a position as a file or as text.")
+    ] = None,
     game: Annotated[int | None, option("N", "Which game, from 1.")] = None,
     move: Annotated[int | None, option("N", "Begin after this many moves.")] = None,
     list_games: Annotated[
@@ -46,58 +53,78 @@ def command(
         str | None,
         option(
             "[SPEC]",
-            "Show this agent's best moves and mark mistakes. By default, the strongest's.",
+            "Show this agent's best moves and mark mistakes. By default, expert's.",
             *_ANALYSE,
         ),
     ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the analysis as JSON.")] = False,
+    html: Annotated[Path | None, path_option("FILE", "Write a page that plays the game.")] = None,
     gif: Annotated[Path | None, path_option("FILE", "Write the game as a GIF.")] = None,
     png: Annotated[Path | None, path_option("FILE", "Write the end, or --move, as a PNG.")] = None,
     speed: Speed = DEFAULT_SPEED,
     allow_code: AllowCode = False,
 ) -> None:
-    """Step through recorded games, analyse them, or export pictures."""
+    """Step through recorded games, analyse them, or export pictures and pages."""
     if file is None:  # in `--analyse games.jsonl`, the word is the file and not a judge
         if not analyse:
             raise AzulError("Missing argument FILE, as in: azul replay games.jsonl")
-        file, analyse = Path(os.path.expanduser(analyse)), _STRONGEST  # noqa: PTH111
-    images = {kind: path for kind, path in (("gif", gif), ("png", png)) if path is not None}
-    if list_games and (images or (game, move, analyse) != (None, None, None)):
+        file, analyse = os.path.expanduser(analyse), _STRONGEST  # noqa: PTH111
+    analysing = as_json or analyse is not None
+    outputs = {kind: path for kind, path in (("html", html), ("gif", gif), ("png", png)) if path}
+    if list_games and (outputs or analysing or (game, move) != (None, None)):
         raise AzulError("--list goes with no other option.")
-    if images and analyse is not None:
-        raise AzulError("Pictures do not show an analysis. Use --analyse on its own.")
-    for kind, path in images.items():
-        if [each.resolve() for each in (file, *images.values())].count(path.resolve()) > 1:
-            raise AzulError(f"{path} is given twice. A picture needs a file of its own.")
+    if (gif or png) and analysing:
+        raise AzulError("Pictures do not show an analysis. Use --analyse alone, or with --html.")
+    places = [os.path.realpath(file), *map(os.path.realpath, outputs.values())]
+    for kind, path in outputs.items():
+        if places.count(os.path.realpath(path)) > 1:
+            raise AzulError(f"{path} is given twice. Each output needs a file of its own.")
         check_output(path, kind)
 
     from azul_env.cli.viewer.browsing import FileBrowser, print_games
     from azul_env.cli.viewer.terminal import is_interactive
     from azul_env.cli.viewer.viewer import Viewer
+    from azul_env.support.progress import Progress
 
     if list_games:
         print_games(file)
         return
-    browser = FileBrowser(file, analyse or None, analyse is not None, allow_code)
-    if browser.analysing and sys.stderr.isatty():
-        print("Analysing...", file=sys.stderr)
-    shown = browser.open(1 if game is None else whole_number("--game", game, 1))
-    assert shown.replay is not None
-    first = shown.index_of_move(whole_number("--move", move or 0, 0, len(shown.replay.moves)))
+    browser = FileBrowser(file, analyse or None, analysing, allow_code)
+    number = 1 if game is None else whole_number("--game", game, 1)
+    moves = len(browser.file.get(number).moves)
+    whole_number("--move", move or 0, 0, moves)
+    with Progress(moves, 0, analysing, counting=True) as bar:
+        shown = browser.open(number, lambda done, _: bar.advance_to(done, "moves analysed"))
+    first = shown.index_of_move(move or 0)
     if browser.file.damage:
         print("Warning:", browser.file.damage, file=sys.stderr)
-    if images:
-        from azul_env.render.export import write_gif, write_png
-        from azul_env.render.narrator import scenes_of
-
-        scenes = scenes_of(shown.replay)
-        if gif:
-            write_gif(gif, scenes[first:], speed)
-        if png:
-            write_png(png, scenes[-1 if move is None else first])
-        print("Wrote", " and ".join(map(printable, images.values())), file=sys.stderr)
-    elif is_interactive():
+    if outputs:
+        _export(shown, outputs, None if move is None else first, speed)
+    if as_json and shown.review:
+        print(json.dumps(shown.review.to_dict()))
+    if outputs or as_json:
+        return
+    if is_interactive():
         Viewer(shown, speed, browser).run(first)
     else:
         shown.print(first)
         if game is None and browser.file.total != 1:
             print(f"That was {browser.place}. See --list and --game.", file=sys.stderr)
+
+
+def _export(shown: "GameScenes", outputs: dict[str, Path], first: int | None, speed: float) -> None:
+    from azul_env.render.export import write_gif, write_png
+    from azul_env.render.narrator import scenes_of
+    from azul_env.render.page import player_page
+    from azul_env.review.analysis import reviewed_scenes
+
+    assert shown.replay is not None
+    # Made anew, since the names in `shown` are limited to what the terminal can print.
+    scenes = reviewed_scenes(shown.review) if shown.review else scenes_of(shown.replay)
+    if "gif" in outputs:
+        write_gif(outputs["gif"], scenes[first:], speed)
+    if "png" in outputs:
+        write_png(outputs["png"], scenes[-1 if first is None else first])
+    if "html" in outputs:
+        write_atomically(outputs["html"], player_page(scenes, first=first or 0, speed=speed))
+    print("Wrote", " and ".join(map(printable, outputs.values())), file=sys.stderr)

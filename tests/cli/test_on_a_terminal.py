@@ -21,6 +21,7 @@ def test_the_viewer_obeys_every_key():
         terminal.type(HOME + "-", "move 0/48", "paused 0.5/s")
         terminal.type(" ", "playing")
         terminal.type("+" * 10, "move 48/48", "paused 512/s")
+        terminal.type(HOME + "t", "RRRW/BBYK/WWWW/RKKW/BYRK - | 0")
         terminal.type("?", "one round forward")
         terminal.type("xp", "This is the first game.")
         terminal.type("nnn" + END, "game 4/5", "Round 1", "b forfeits the game.", "─ d ─")
@@ -39,11 +40,11 @@ def test_the_viewer_finds_the_mistakes(tmp_path):
     assert next(read_replays(file)).winners == (0,)
     with Terminal("replay", file, "--analyse", "greedy", NO_COLOR="1") as terminal:
         terminal.type("", "move 0/")
-        terminal.type("m", "costliest mistake", "random takes")
+        terminal.type("m", "costliest mistake", "is next: random takes", "> random", "better:")
         terminal.type("G", "?? Move")
         terminal.type("\x03")
         assert terminal.exit_status() == 130
-        assert terminal.output.isascii()
+        assert terminal.output.partition(b"\x1b[?1049h")[2].isascii()  # after the progress bar
         assert b"38;5;" not in terminal.output
 
 

@@ -6,13 +6,11 @@ import pytest
 from PIL import Image
 
 import azul_env
-from azul_env import Game, Move, RecordReplays, read_replays
+from azul_env import Game, RecordReplays, read_replays
 from azul_env.cli.main import main
-from azul_env.cli.viewer.analysis import Analysis, Opinion, load_judge
-from azul_env.render.ink import Ink
 from azul_env.render.narrator import scenes_of
 from azul_env.rules.setting import Setting
-from tests.replaying import SAMPLE, played, sample_records, write_records
+from tests.replaying import AS_PEOPLE_SAVE, SAMPLE, sample_records, write_records
 
 AGENTS = """
 def first(game):
@@ -80,21 +78,24 @@ def test_a_deal_that_was_not_recorded_is_not_shown(azul, tmp_path):
     assert "The replay stops here." in out
 
 
-def test_the_marked_mistakes_are_the_costliest():
-    replay = played(Setting(), 1)[1]
-    judge = load_judge("greedy", Setting(), allow_code=False)
-    values = [(judge.analyse(step.game), step.move) for step in replay.steps()]
-    costs = [max(each.values()) - each[move] for each, move in values]
-    marked = [costs[number - 1] for number in Analysis(judge, replay).mistakes]
-    assert marked == sorted(costs, reverse=True)[:3]
+def test_a_review_as_json_and_as_a_page(azul, tmp_path):
+    status, out, _ = azul("replay", SAMPLE, "--analyse=greedy", "--json", "--html=game.html")
+    review = azul_env.analyse(next(read_replays(SAMPLE)), "greedy")
+    assert (status, json.loads(out)) == (0, review.to_dict())
+    assert "mean loss" in (tmp_path / "game.html").read_text()
+    assert azul("replay", SAMPLE, "--html=game.html")[0] == 0
+    assert "mean loss" not in (tmp_path / "game.html").read_text()
 
 
-def test_a_policy_is_shown_in_probabilities():
-    likely, unlikely = Move.parse("3W4"), Move.parse("1R3")
-    opinion = Opinion("policy", "probability", {likely: 0.9, unlikely: 0.1})
-    assert opinion.best_moves(Ink(False)) == "policy: 3W4 90%   1R3 10%"
-    assert (opinion.is_mistake(likely), opinion.is_mistake(unlikely)) == (False, True)
-    assert opinion.loss(unlikely) == "80% less likely"
+@pytest.mark.parametrize("form", ["argument", "clean", *AS_PEOPLE_SAVE])
+def test_a_position_may_be_text(azul, tmp_path, form):
+    given = text = "BBYR//KKWW R | 12 B ./x | 7 | to_move=1"
+    if form != "argument":
+        given = tmp_path / "position.txt"
+        given.write_bytes(AS_PEOPLE_SAVE.get(form, str.encode)(text + "\n"))
+    assert azul("replay", given)[1].strip() == str(Game.from_text(text))
+    assert azul("watch", "greedy", "greedy", "--position", given, "--save=g.jsonl")[0] == 0
+    assert next(read_replays("g.jsonl")).position == Game.from_text(text).to_dict()
 
 
 def test_a_judge_without_values_gives_its_choice(azul):
@@ -182,6 +183,9 @@ def test_a_signal_is_not_the_fault_of_the_agent_that_it_interrupts(azul):
         (("replay", "agents.py", "--gif=agents.py"), "a file of its own"),
         (("replay", SAMPLE, "--png=."), "it is a folder"),
         (("replay", SAMPLE, "--analyse=gredy"), "Did you mean 'greedy'"),
+        (("replay", SAMPLE, "--html=agents.py"), "holds something else"),
+        (("replay", SAMPLE, "--png=a.png", "--analyse"), "do not show an analysis"),
+        (("replay", "BBYX | 0 | 0"), "Error: factories: factory 1 must be letters"),
         (("watch", "greedy"), "2 to 4 agents"),
         (("watch", "greedy", "random", "--save=agents.py"), "Cannot add games"),
         (("watch", "greedy", "random", "--position", SAMPLE), "is a replay, not a position"),

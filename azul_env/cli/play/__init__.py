@@ -46,9 +46,9 @@ def command(
     from azul_env.cli.play.saving import SaveFile, read_saved
     from azul_env.cli.play.seating import seat_again, seat_players
     from azul_env.cli.play.session import Session
-    from azul_env.cli.viewer.analysis import load_judge
     from azul_env.cli.viewer.live import LiveGame, chosen_seed, new_game
     from azul_env.replay.replay import scripted_start
+    from azul_env.review.opinion import load_judge
 
     others, record = vs or [], None
     if resume:

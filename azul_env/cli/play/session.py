@@ -12,13 +12,14 @@ from pathlib import Path
 from azul_env.agents.protocol import BatchAgent
 from azul_env.cli.play.saving import DEFAULT_FILE, SaveFile, saved_record
 from azul_env.cli.viewer import terminal
-from azul_env.cli.viewer.analysis import Opinion, load_judge
 from azul_env.cli.viewer.live import LiveGame
 from azul_env.cli.viewer.terminal import current_ink, print_scene, say, terminal_size
 from azul_env.render.ink import BAD, FAINT
 from azul_env.render.layout import wrapped
-from azul_env.render.narrator import Narrator
 from azul_env.render.scene import Kind, Scene
+from azul_env.render.text import note_lines
+from azul_env.review.commentary import Commentator, tell_move
+from azul_env.review.opinion import Opinion, load_judge, unit_of
 from azul_env.rules.move import Move
 from azul_env.support.errors import AzulError, quote, suggest
 from azul_env.support.printing import printable
@@ -185,11 +186,10 @@ class Session:
             self._draw(self._live.scene, [], [current_ink().styled("Thinking...", FAINT)])
         self._judge = self._judge or load_judge(None, self._live.setting, allow_code=False)
         opinion = Opinion.of(self._judge, game)
-        names = [board.name for board in self._live.scene.boards]
-        names[game.current_player] = str(opinion.best)  # so that it reads "3R2 takes 2 red ..."
-        self._reply(f"Hint: {Narrator(game.copy(seed=0), names).play(opinion.best)[0].told}")
-        if opinion.unit:
-            self._add_answer([opinion.best_moves(current_ink())])
+        self._reply(f"Hint: {tell_move(game, opinion.best, str(opinion.best))}")
+        if unit := unit_of(self._judge):
+            notes = Commentator(self._judge.name, unit).best_moves(opinion.values)
+            self._add_answer(note_lines(notes, current_ink(), terminal_size().columns))
 
     def _undo(self) -> None:
         live = self._live

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 
-from azul_env.cli.viewer.analysis import Analysis, load_judge
 from azul_env.cli.viewer.terminal import current_ink, encodable, print_scene
 from azul_env.render.ink import STRONG
 from azul_env.render.narrator import scenes_of
-from azul_env.render.scene import Kind, Scene
+from azul_env.render.scene import Scene
 from azul_env.render.words import listed, seat_names
 from azul_env.replay.reading import ReplayFile, no_such_game, read_replays
 from azul_env.replay.replay import Replay
+from azul_env.review.analysis import OnMove, Review, review_of, reviewed_scenes
+from azul_env.review.opinion import load_judge
 from azul_env.rules.setting import Setting
 from azul_env.support.atomic import StrPath
 
@@ -17,9 +18,10 @@ from azul_env.support.atomic import StrPath
 class GameScenes:
     """One game, recorded or still being played. Each scene is taken only when it is wanted."""
 
-    def __init__(self, scenes: Iterable[Scene], replay: Replay | None = None) -> None:
-        self.replay = replay
-        self.analysis: Analysis | None = None
+    def __init__(
+        self, scenes: Iterable[Scene], replay: Replay | None = None, review: Review | None = None
+    ) -> None:
+        self.replay, self.review = replay, review
         self._coming = iter(scenes)
         self.scenes: list[Scene] = [next(self._coming)]
 
@@ -35,41 +37,29 @@ class GameScenes:
             index += 1
         return index
 
-    def notes(self, index: int) -> list[str]:
-        """What the judge says beside a scene."""
-        if self.analysis is None:
-            return []
-        scene, ink = self.scenes[index], current_ink()
-        notes = self.analysis.on_move(scene.moves_played, ink) if scene.kind == Kind.MOVE else []
-        return notes if self.has(index + 1) else notes + self.analysis.on_end(ink)
-
     def print(self, first: int = 0) -> None:
         while self.has(first):
-            print_scene(self.scenes[first], self.notes(first))
+            print_scene(self.scenes[first])
             first += 1
 
 
 class FileBrowser:
-    """`judge` is a spec, or None for the strongest agent. It speaks while `analysing` is set."""
+    """`judge` is a spec, or None for `expert`. It speaks while `analysing` is set."""
 
     def __init__(self, path: StrPath, judge: str | None, analysing: bool, allow_code: bool) -> None:
         self.file, self.analysing = ReplayFile(path), analysing
         self._judge, self._allow_code = judge, allow_code
         self.number = 0
 
-    def open(self, number: int) -> GameScenes:
-        replay = self.file.get(number)
-        shown = GameScenes(scenes_of(replay, [encodable(name) for name in replay.players]), replay)
+    def open(self, number: int, on_move: OnMove) -> GameScenes:
+        replay, review = self.file.get(number), None
         if self.analysing:
-            self.analyse(shown)
-        self.number = number
-        return shown
-
-    def analyse(self, shown: GameScenes) -> None:
-        assert shown.replay is not None
-        setting = Setting(len(shown.replay.players), shown.replay.wall)
-        judge = load_judge(self._judge, setting, allow_code=self._allow_code)
-        shown.analysis = Analysis(judge, shown.replay)
+            setting = Setting(len(replay.players), replay.wall)
+            judge = load_judge(self._judge, setting, allow_code=self._allow_code)
+            review = review_of(replay, judge, on_move)
+        names, self.number = [encodable(name) for name in replay.players], number
+        scenes = reviewed_scenes(review, names) if review else scenes_of(replay, names)
+        return GameScenes(scenes, replay, review)
 
     @property
     def place(self) -> str:

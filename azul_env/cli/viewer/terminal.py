@@ -8,7 +8,7 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from prompt_toolkit import ANSI, Application, PromptSession, print_formatted_text
@@ -56,17 +56,32 @@ def terminal_size() -> os.terminal_size:
     return size if all(size) else shutil.get_terminal_size()
 
 
-def print_scene(scene: Scene, notes: Sequence[str] = ()) -> None:
-    say(*table_lines(scene, current_ink(), terminal_size().columns), *notes, "")
+def print_scene(scene: Scene) -> None:
+    say(*table_lines(scene, current_ink(), terminal_size().columns), "")
 
 
 def fitted(scene: Scene, below: Sequence[str], reserve: int) -> list[str]:
     """The table and the lines below it. It turns compact to leave them `reserve` rows."""
     (width, height), ink = terminal_size(), current_ink()
-    bare = table_lines(replace(scene, told="", status=""), ink, width)
+    bare = table_lines(replace(scene, told="", status="", notes=()), ink, width)
     compact = len(bare) + _CAPTION_ROWS + reserve > height
-    lines = [*table_lines(scene, ink, width, compact=compact), *below]
+    for shown in _ever_shorter(scene):
+        lines = [*table_lines(shown, ink, width, compact=compact), *below]
+        if len(lines) <= height:
+            break
     return [clipped(line, width) for line in lines]
+
+
+def _ever_shorter(scene: Scene) -> Iterator[Scene]:
+    """Words give way to the table: first explanations, then the oldest news, then the rest."""
+    yield scene
+    while scene.notes or scene.told:
+        if scene.notes and not (scene.told and scene.notes[-1].label):
+            scene = replace(scene, notes=scene.notes[:-1])
+        else:
+            scene = replace(scene, told=scene.told.partition("\n")[2])
+        yield scene
+    yield replace(scene, status="")
 
 
 def draw_page(lines: Sequence[str]) -> None:

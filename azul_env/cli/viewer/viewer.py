@@ -2,12 +2,20 @@
 
 import contextlib
 import queue
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from azul_env.cli.flags import FASTEST, SLOWEST
 from azul_env.cli.viewer.browsing import FileBrowser, GameScenes
-from azul_env.cli.viewer.terminal import Screen, current_ink, fitted, print_scene, terminal_size
+from azul_env.cli.viewer.terminal import (
+    Screen,
+    current_ink,
+    fitted,
+    print_scene,
+    say,
+    terminal_size,
+)
 from azul_env.render.ink import ACCENT, BAD, FAINT
 from azul_env.render.layout import width_of, wrapped
 from azul_env.render.scene import Kind, Scene
@@ -27,7 +35,8 @@ Keys
   +, -                   faster, slower
   n, p                   next, previous game in the file
   a                      analysis on, off
-  m                      next of the costliest mistakes
+  m                      next marked mistake
+  t                      the position as one line of text
   ?                      this help
   q                      quit
 
@@ -43,7 +52,7 @@ class Viewer:
     def __init__(self, shown: GameScenes, speed: float, browser: FileBrowser | None = None) -> None:
         self._shown, self._speed, self._browser = shown, speed, browser
         self._index, self._playing = 0, browser is None
-        self._helping, self._notice = False, ""
+        self._helping, self._shows_text, self._notice = False, False, ""
         self._stepped_at = time.monotonic()
         actions: dict[tuple[str, ...], Callable[[], None]] = {
             ("right", "l", "enter", "c-j"): lambda: self._go(self._index + 1),
@@ -51,7 +60,7 @@ class Viewer:
             ("down", "j", "pagedown"): lambda: self._run_to(Kind.TURN, +1),
             ("up", "k", "pageup"): lambda: self._run_to(Kind.TURN, -1),
             ("home", "g"): lambda: self._go(0),
-            ("end", "G"): lambda: self._run_to(Kind.RESULT, +1),
+            ("end", "G"): lambda: self._run_to(Kind.SUMMARY, +1),
             (" ",): self._play_or_pause,
             ("+", "="): lambda: self._change_speed(2),
             ("-", "_"): lambda: self._change_speed(0.5),
@@ -59,6 +68,7 @@ class Viewer:
             ("p",): lambda: self._change_game(-1),
             ("a",): self._switch_analysis,
             ("m",): self._next_mistake,
+            ("t",): self._switch_text,
         }
         self._actions = {key: action for keys, action in actions.items() for key in keys}
         self._screen = Screen([*self._actions, *_QUIT, "?"])
@@ -70,7 +80,9 @@ class Viewer:
         with ending_with(self._screen.give_back):
             while self._tick():
                 pass
-        print_scene(self._scene, self._shown.notes(self._index))
+        print_scene(self._scene)
+        if self._shows_text:
+            say(self._position_text())  # in one piece, to be copied
 
     @property
     def _scene(self) -> Scene:
@@ -88,10 +100,10 @@ class Viewer:
             self._stepped_at = time.monotonic()
             self._playing = self._shown.has(self._index + 1)
             self._index += self._playing
-        is_result = self._scene.kind == Kind.RESULT
-        if running and is_result:
+        ended = self._scene.kind == (Kind.SUMMARY if self._shown.review else Kind.RESULT)
+        if running and ended:
             self._playing = False
-        return not (running and is_result and self._browser is None)
+        return not (running and ended and self._browser is None)
 
     def _press(self, key: str) -> bool:
         self._notice = ""
@@ -129,47 +141,54 @@ class Viewer:
         if browser is None or browser.number + step < 1:
             self._notice = "This is the first game." if browser else "This is the only game."
             return
-        with self._working("Analysing..." if browser.analysing else ""):
-            self._shown, self._index = browser.open(browser.number + step), 0
+        if self._open(browser, browser.number + step):
+            self._index = 0
 
     def _switch_analysis(self) -> None:
         if (browser := self._browser) is None:
             self._notice = "To analyse this game, use --save, and then azul replay."
             return
-        if browser.analysing:
-            self._shown.analysis = None
-        else:
-            with self._working("Analysing..."):
-                browser.analyse(self._shown)
-        browser.analysing = self._shown.analysis is not None
+        browser.analysing, moves_played = not browser.analysing, self._scene.moves_played
+        if self._open(browser, browser.number):
+            self._index = self._shown.index_of_move(moves_played)
+        browser.analysing = self._shown.review is not None
 
-    def _next_mistake(self) -> None:
-        analysis = self._shown.analysis
-        if analysis is None or not analysis.mistakes:
-            self._notice = "No mistake is marked." if analysis else "Press a to analyse first."
-            return
-        places = sorted(map(self._shown.index_of_move, analysis.mistakes))
-        self._go(next((place for place in places if place > self._index), places[0]))
+    def _open(self, browser: FileBrowser, number: int) -> bool:
+        def tell(done: int, total: int) -> None:
+            self._notice = f"Analysing move {done + 1} of {total}..."
+            self._draw()
 
-    @contextlib.contextmanager
-    def _working(self, meanwhile: str) -> Iterator[None]:
-        self._notice = meanwhile
-        self._draw()
         try:
-            yield
-            self._notice = ""
+            self._shown, self._notice = browser.open(number, tell), ""
         except AzulError as error:
             self._notice = printable(error)
+        return not self._notice
+
+    def _next_mistake(self) -> None:
+        review = self._shown.review
+        if review is None or not review.mistakes:
+            self._notice = "No mistake is marked." if review else "Press a to analyse first."
+            return
+        self._shown.has(sys.maxsize)  # takes every scene
+        places = [at for at, scene in enumerate(self._shown.scenes) if scene.kind == Kind.MISTAKE]
+        self._go(next((place for place in places if place > self._index), places[0]))
+
+    def _switch_text(self) -> None:
+        self._shows_text = not self._shows_text
+
+    def _position_text(self) -> str:
+        game = self._scene.game
+        return game.to_text() if game else "There is no position while a round is scored."
 
     def _draw(self) -> None:
         (width, height), ink = terminal_size(), current_ink()
         if self._helping:
             lines = _HELP.splitlines()[:height]
         else:
-            notes = self._shown.notes(self._index)
-            notes += [ink.styled(line, BAD) for line in wrapped(self._notice, width)]
-            reserve = 1 if self._shown.analysis is None else 4
-            lines = fitted(self._scene, [*notes, self._footer(width)], reserve)
+            below = wrapped(self._position_text(), width) if self._shows_text else []
+            below += [ink.styled(line, BAD) for line in wrapped(self._notice, width)]
+            reserve = 1 if self._shown.review is None else 5
+            lines = fitted(self._scene, [*below, self._footer(width)], reserve)
         lines[-1:-1] = [""] * (height - len(lines))
         self._screen.draw(lines[-height:])
 

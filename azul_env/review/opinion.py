@@ -1,0 +1,80 @@
+"""What a judge thinks of one position."""
+
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from azul_env.agents.protocol import BatchAgent
+from azul_env.agents.specs import batch_agent
+from azul_env.rules.game import Game
+from azul_env.rules.move import Move
+from azul_env.rules.setting import Setting
+from azul_env.support.errors import AzulError
+from azul_env.support.printing import printable
+
+CHANCE = "chance"  # of winning. The other units are those of `BatchAgent.analysis`.
+Chances = tuple[float, ...]  # by seat
+
+
+def load_judge(judge: Any, setting: Setting, *, allow_code: bool) -> BatchAgent:
+    """A spec or an agent. None means the strongest that plays this setting."""
+    if judge is None:
+        judge = "expert" if setting == Setting() else "search"
+    loaded = batch_agent(judge, seed=0, allow_code=allow_code)
+    loaded.check(setting)
+    return loaded
+
+
+def unit_of(judge: BatchAgent) -> str | None:
+    return CHANCE if hasattr(judge, "assess") else judge.analysis
+
+
+def with_budget(judge: Any, factor: int) -> Any:
+    """The same expert, with `factor` times its time or, if it has no limit on that, its nodes."""
+    deeper = copy.copy(judge)
+    if judge._ms:
+        deeper._ms *= factor
+    else:
+        deeper._nodes *= factor
+    return deeper
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """A judge's moves, best first. One without `analyse` gives only its own choice."""
+
+    values: dict[Move, float]
+    chances: dict[Move, Chances] = field(default_factory=dict)  # after each move
+    line: tuple[Move, ...] = ()  # the play that is expected after the best
+
+    @classmethod
+    def of(cls, judge: Any, game: Game) -> "Opinion":
+        if unit_of(judge) == CHANCE:
+            return cls.of_chances(judge, game)
+        if judge.analysis is None:
+            return cls({judge.act(game): 0.0})
+        legal = set(game.legal_moves())
+        values = [pair for pair in judge.analyse(game).items() if not math.isnan(pair[1])]
+        values = sorted((pair for pair in values if pair[0] in legal), key=lambda pair: -pair[1])
+        if not values:
+            raise AzulError(f"{printable(judge.name)}'s analyse gave no legal move a value.")
+        return cls(dict(values))
+
+    @classmethod
+    def of_chances(cls, judge: Any, game: Game, moves: Sequence[Move] | None = None) -> "Opinion":
+        """All searched to one depth. Points order the moves of a game that is already decided."""
+        found, mover = judge.assess(game, moves), game.current_player
+        order = sorted(found, key=lambda move: (-found[move].chances[mover], -found[move].points))
+        chances = {move: found[move].chances for move in order}
+        return cls({move: chances[move][mover] for move in order}, chances, found[order[0]].line)
+
+    @property
+    def best(self) -> Move:
+        return next(iter(self.values))
+
+    def loss(self, move: Move) -> float:
+        """How far below the best it is; 0 if the judge does not say."""
+        top = self.values[self.best]
+        return 0.0 if self.values.get(move, top) == top else top - self.values[move]
