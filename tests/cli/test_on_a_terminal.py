@@ -117,3 +117,13 @@ def test_play_keeps_the_game_when_its_window_closes(tmp_path):
         t.process.send_signal(signal.SIGHUP)
         assert t.exit_status() == 129
     assert len(next(read_replays(file)).moves) == 3
+
+
+def test_four_players_keep_their_table_at_80_by_24():
+    with Terminal("play", "--vs=human", "--players=4", "--seed=1", "--judge=greedy") as terminal:
+        for command, answer in (("moves", "]W[12345F]"), ("hint", "Hint:"), ("position", " | 0")):
+            terminal.type(f"{command}\n", answer, "human #1>")
+            heading, tops, _, bottoms = terminal.screen.display[:4]
+            assert heading.startswith("Round 1")
+            assert tops.count("╭") == bottoms.count("╰") == 10
+            assert terminal.text.count("floor") >= 4

@@ -1,15 +1,19 @@
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from azul_env import read_replays
+from azul_env import Game, read_replays
 from azul_env.cli.main import main
 from azul_env.cli.play.saving import SaveFile
+from azul_env.cli.play.table_deals import read_typed_deal
 from azul_env.cli.viewer.live import LiveGame
 from azul_env.replay.recording import record_game
+from azul_env.rules.position import read_heap
 from azul_env.rules.setting import Setting
+from azul_env.rules.state import empty_table
 from tests.replaying import SAMPLE, played, sample_records, write_records
 
 DEFAULT = "azul-games.jsonl"
@@ -135,3 +139,83 @@ def test_a_game_that_cannot_be_saved_is_printed(play, monkeypatch):
     out = play(["3w4"], "--vs=greedy", "--seed=1", status=2)
     Path("rescued.jsonl").write_text(next(line for line in out.splitlines() if line[:1] == "{"))
     assert len(next(read_replays("rescued.jsonl")).moves) == 2
+
+
+@pytest.mark.parametrize("file", ["game.jsonl", DEFAULT])
+def test_a_retry_has_the_same_deals_and_leaves_the_original(play, file):
+    record = sample_records()[0] | {"play": {"agents": [None, None], "seed": 5}}
+    original = next(read_replays(write_records(Path(file), record)))
+    out = play(original.moves[5:20], "--resume", file, "--move=5")
+    assert out.index("south to move.") < out.index("south takes")
+    assert json.loads(Path(file).read_text().splitlines()[0]) == record
+    *_, retry = read_replays(DEFAULT)
+    assert (retry.moves, retry.rounds[:2]) == (original.moves[:20], original.rounds[:2])
+
+
+def test_a_retry_takes_the_seat_that_is_to_move(play):
+    write_records(Path("game.jsonl"), sample_records()[0] | {"players": ["greedy", "random"]})
+    play([], "--resume=game.jsonl", "--move=3")
+    (retry,) = read_replays(DEFAULT)
+    assert (retry.players, len(retry.moves)) == (("greedy", "human"), 3)
+
+
+def test_the_position_is_shown_as_text(play):
+    assert Game(seed=1).to_text() in play(["position"], "--seed=1").splitlines()
+
+
+def as_typed(replay):
+    return [line for each in replay.rounds for line in (" ".join(each.factories), *each.moves)]
+
+
+@pytest.mark.parametrize("setting", [Setting(2, "coloured"), Setting(3, "grey")], ids=str)
+def test_a_real_game_is_followed_with_a_break_and_scored(play, setting):
+    whole = played(setting, 7)[1]
+    lines, cut = as_typed(whole), len(whole.rounds[0].moves) + 1
+    table = (f"--players={setting.num_players}", f"--wall={setting.wall}")
+    out = play(lines[:cut], "--deals=ask", *table)
+    assert "[" not in out.split("Round 2")[-1].split("+- ")[0]
+    assert next(read_replays(DEFAULT)).rounds == whole.rounds[:1]
+    play(lines[cut : cut + 1], "--resume", DEFAULT)
+    assert "The game is over" in play(lines[cut + 1 :], "--resume", DEFAULT)
+    assert [replay.rounds for replay in read_replays(DEFAULT)] == [whole.rounds]
+
+
+def test_a_slip_at_a_real_table_gets_its_reason_and_is_undone(play):
+    whole = next(read_replays(SAMPLE))
+    first, *lines = as_typed(whole)[:11]
+    slips = ["hint", "save", "RRRW BBYK", first + "B", first[:-1], first.replace("W", "X")]
+    blue, retyped = "BBBB " * 5, first.lower().replace(" ", ", ")
+    typed = [*slips, blue, "undo", "undo", retyped, *lines[:-1], blue, lines[-1], "undo", "undo"]
+    out = play([*typed, lines[-2], lines[-1].replace(" ", "")], "--deals=ask")
+    for reason in (
+        "nothing to save before the first deal",
+        "Type 5 factories, not 2.",
+        "Factory 5 has 5 tiles",
+        "Factory 5 has 3 tiles",
+        "Factory 1 must be letters from BYRKW",
+        "Took back the deal BBBB BBBB",
+        "There is no move to take back.",
+        "That is 20 blue tiles, but the bag holds 17.",
+        "Took back CW3.",
+    ):
+        assert reason in out
+    (replay,) = read_replays(DEFAULT)
+    assert replay.rounds == (whole.rounds[0], whole.rounds[1]._replace(moves=(), scores=None))
+
+
+def test_factories_may_be_typed_in_any_order_when_the_bag_runs_out(play):
+    whole = played(Setting(4, "coloured"), 7)[1]
+    lines, third = as_typed(replace(whole, rounds=whole.rounds[:2])), whole.rounds[2].factories
+    out = play([*lines, " ".join(reversed(third))], "--deals=ask", "--players=4")
+    assert "Mind their numbers" in out
+    assert sorted(next(read_replays(DEFAULT)).rounds[2].factories) == sorted(third)
+
+
+def test_an_agent_waits_for_the_deal_and_a_short_deal_is_taken(play):
+    play(["RRRW BBYK WWWW RKKW BYRK"], "--deals=ask", "--vs=greedy", "--seat=1")
+    assert list(map(str, next(read_replays(DEFAULT)).moves)) == ["3W4"]
+    undealt = empty_table(Setting(), 50)[0]
+    undealt["bag"], undealt["lid"] = read_heap("", "BB"), read_heap("", "RRRY")
+    assert read_typed_deal("ry bbrr", undealt) == (["BBRR", "YR", "", "", ""], False)
+    with pytest.raises(ValueError, match="must be dealt: BBYRRR"):
+        read_typed_deal("bbrr", undealt)

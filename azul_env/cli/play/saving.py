@@ -46,7 +46,8 @@ class SaveFile:
 
 def saved_record(live: LiveGame) -> Record:
     play = {"agents": live.specs, "seed": live.seed} | ({"deals": live.deals} if live.deals else {})
-    return live.replay().to_dict() | {"play": play}
+    asks = {"asks_deals": True} if live.asks_deals else {}
+    return live.replay().to_dict() | {"play": play | asks}
 
 
 class SavedGame(NamedTuple):
@@ -55,14 +56,15 @@ class SavedGame(NamedTuple):
     specs: list[str | None] | None  # None in a replay that `azul play` did not write
     seed: int | None
     deals: Deals = ()
+    asks_deals: bool = False
 
 
-def read_saved(path: Path, number: int | None) -> SavedGame:
+def read_saved(path: Path, number: int | None, *, retrying: bool) -> SavedGame:
     number, record = find_record(path, number)
     name = game_name(path, number)
     replay = checked_replay(record, name)
-    if replay.winners:
-        raise AzulError(f"{name} is over. Look at it with azul replay, or choose with --game.")
+    if replay.winners and not retrying:
+        raise AzulError(f"{name} is over. Go back into it with --move, or choose with --game.")
     if (seats := record.get("play")) is None:
         return SavedGame(record, replay, None, None)
     specs = seats.get("agents") if isinstance(seats, dict) else None
@@ -75,7 +77,7 @@ def read_saved(path: Path, number: int | None) -> SavedGame:
     if not isinstance(deals := seats.get("deals", []), list):
         raise AzulError(f"{name}: play's deals must be a list, not {quote(deals)}.")
     seed = whole_number(f"{name}: seed", seats.get("seed"), 0)
-    return SavedGame(record, replay, specs, seed, deals)
+    return SavedGame(record, replay, specs, seed, deals, seats.get("asks_deals") is True)
 
 
 def check_harmless(spec: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from azul_env.agents.protocol import BatchAgent
 from azul_env.cli.play.saving import DEFAULT_FILE, SaveFile, saved_record
+from azul_env.cli.play.table_deals import read_typed_deal
 from azul_env.cli.viewer import terminal
 from azul_env.cli.viewer.live import LiveGame
 from azul_env.cli.viewer.terminal import current_ink, print_scene, say, terminal_size
@@ -21,12 +22,13 @@ from azul_env.render.text import note_lines
 from azul_env.review.commentary import Commentator, tell_move
 from azul_env.review.opinion import Opinion, load_judge, unit_of
 from azul_env.rules.move import Move
+from azul_env.rules.setting import COLOUR_LETTERS
 from azul_env.support.errors import AzulError, quote, suggest
 from azul_env.support.printing import printable
 from azul_env.support.signals import ending_with
 
 _LONGEST_LINE = 4096  # characters
-_COMMANDS = ("moves", "hint", "undo", "save", "help", "quit")
+_COMMANDS = ("moves", "hint", "undo", "position", "save", "help", "quit")
 _OTHER_NAMES = {"m": "moves", "u": "undo", "s": "save", "?": "help", "q": "quit", "exit": "quit"}
 _HELP = """\
 A move is a source, a colour and a line. Case and spaces do not matter.
@@ -45,7 +47,8 @@ after a wall row is finished. Rows add 2, columns 7 and whole colours 10.
 
   moves        list the legal moves
   hint         ask a strong agent
-  undo         take back your last move
+  undo         take back your last move, or the deal that you typed
+  position     show the position as one line of text
   save [FILE]  save the game
   quit         save and leave, as Ctrl-C and Ctrl-D do
 """
@@ -86,15 +89,20 @@ class Session:
     def _obey(self, command: str, argument: str, line: str) -> None:
         if command == "help":
             self._help()
-        elif command == "moves":
-            self._reply(self._legal_moves())
-        elif command == "hint":
-            self._hint()
         elif command == "undo":
             self._undo()
         elif command == "save":
             path = os.path.expanduser(argument.strip("'\""))  # noqa: PTH111  (this never raises)
             self._reply(self._save(Path(path) if path else None))
+        elif self._live.awaits_deal:
+            self._deal(line)
+        elif command == "moves":
+            self._reply(self._legal_moves())
+        elif command == "hint":
+            self._hint()
+        elif command == "position":
+            text = self._live.game.to_text()
+            self._add_answer(wrapped(text, terminal_size().columns) if self._on_screen else [text])
         elif len(line) > 3 and line.isalpha():
             raise AzulError(f"{quote(line)} is not a move or a command. {suggest(line, _COMMANDS)}")
         elif line:
@@ -115,11 +123,14 @@ class Session:
             say(self._tip())
         self._printed, self._answer = scene, []
         mover = "" if game.is_over else scene.boards[game.current_player].name
-        return self._read_line(f"{mover}> ")
+        return self._read_line("factories> " if self._live.awaits_deal else f"{mover}> ")
 
     def _tip(self) -> str:
         if self._live.game.is_over:
             return "Press Enter to save and leave, or type undo."
+        if self._live.awaits_deal:
+            count = self._live.setting.factories
+            return f"Type the {count} factories, as in BBYR KKWW ..., or: undo, save, help, quit."
         moves = self._live.game.legal_moves()
         return f"Type a move, such as {moves[0]}, or: {', '.join(_COMMANDS)}."
 
@@ -144,13 +155,9 @@ class Session:
 
     def _draw(self, scene: Scene, earlier: list[str], below: list[str]) -> None:
         """Tell `earlier` moves too, as many as fit. The last row is left for the prompt."""
-        height = terminal_size().lines
-        for skipped in range(len(earlier) + 1):
-            told = "\n".join([*earlier[skipped:], scene.told])
-            lines = terminal.fitted(replace(scene, told=told), [*below, ""], reserve=3)
-            if len(lines) <= height:
-                break
-        terminal.draw_page(lines[-height:])
+        told = "\n".join([*earlier, scene.told])
+        lines = terminal.fitted(replace(scene, told=told), [*below, ""], reserve=3)
+        terminal.draw_page(lines[-terminal_size().lines :])
 
     def _reply(self, text: str, style: str = "0") -> None:
         ink = current_ink()
@@ -172,11 +179,29 @@ class Session:
             say(_HELP)
 
     def _legal_moves(self) -> str:
-        """Drafts of the same tiles share an entry, such as `3R[1245F]`."""
+        """Drafts of the same tiles share an entry, such as `3R[1245F]`.
+
+        A colour may go to the same lines from any source, so a screen gets `[23C]R[1245F]`.
+        """
         targets: dict[str, str] = {}
         for notation in map(str, self._live.game.legal_moves()):
             targets[notation[:-1]] = targets.get(notation[:-1], "") + notation[-1]
+        if self._on_screen and "@" not in targets:
+            by_colour = {}
+            for colour in COLOUR_LETTERS:
+                if sources := "".join(tiles[0] for tiles in targets if tiles[1] == colour):
+                    by_colour[f"[{sources}]{colour}"] = targets[sources[0] + colour]
+            targets = by_colour
         return " ".join(f"{a}[{b}]" for a, b in targets.items()) or "The game is over."
+
+    def _deal(self, line: str) -> None:
+        if not line or line.lower() in (*_COMMANDS, *_OTHER_NAMES):
+            raise AzulError(self._tip())
+        factories, as_typed = read_typed_deal(line, self._live.undealt())
+        self._live.deal(factories)
+        self._recent = []
+        if not as_typed:
+            self._reply("The factories that emptied the bag come first. Mind their numbers.", BAD)
 
     def _hint(self) -> None:
         game = self._live.game
@@ -192,16 +217,26 @@ class Session:
             self._add_answer(note_lines(notes, current_ink(), terminal_size().columns))
 
     def _undo(self) -> None:
-        live = self._live
+        """Take back what a person typed last, and the agents' moves since."""
+        live, self._recent = self._live, []
+        moves = [move for _, move in live.turns]
         own = [index for index, (seat, _) in enumerate(live.turns) if live.specs[seat] is None]
+        if live.asks_deals and not live.awaits_deal:
+            factories, since, _ = live.replay().rounds[-1]
+            dealt_at = len(moves) - len(since)
+            if factories and max(own, default=-1) < dealt_at:
+                live.restart(live.start, moves[:dealt_at])
+                live.await_deal()
+                self._reply(f"Took back the deal {' '.join(factories)}.")
+                return
         if not own:
             raise AzulError("There is no move to take back.")
-        *earlier, move = (move for _, move in live.turns[: own[-1] + 1])
-        live.restart(live.start, earlier)
-        self._recent = []
-        self._reply(f"Took back {move}.")
+        live.restart(live.start, moves[: own[-1]])
+        self._reply(f"Took back {moves[own[-1]]}.")
 
     def _save(self, path: Path | None) -> str:
+        if not self._live.replay().rounds:
+            raise AzulError("There is nothing to save before the first deal.")
         file = self._file
         if file is None or (path is not None and path.resolve() != file.path.resolve()):
             file = SaveFile(path or DEFAULT_FILE)
@@ -212,7 +247,7 @@ class Session:
     def _keep(self) -> None:
         with contextlib.suppress(OSError):  # the terminal may have gone
             say("")  # ends the prompt's line
-        if self._file is None and not self._live.turns:
+        if not self._live.turns and (self._file is None or self._live.awaits_deal):
             return
         try:
             message = self._save(None)

@@ -3,6 +3,7 @@
 import contextlib
 import secrets
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
@@ -13,9 +14,12 @@ from azul_env.replay.reading import read_position_file
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Deals, Replay, deals_of, scripted_start
 from azul_env.rules.chance import derive_seed
-from azul_env.rules.game import Game
+from azul_env.rules.game import Game, states_of
+from azul_env.rules.heaps import size_of
 from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
+from azul_env.rules.state import State, empty_table
+from azul_env.rules.turn import play_until_deal
 from azul_env.support.errors import AzulError, IllegalMoveError, whole_number
 
 
@@ -36,7 +40,10 @@ def new_game(players: int | None, wall: str | None, seed: int, position: str | N
 
 
 class LiveGame:
-    """`specs` has an agent's spec for each seat, or None for a person."""
+    """`specs` has an agent's spec for each seat, or None for a person.
+
+    If it `asks_deals`, the random deal of each new round is only a stand-in until `deal` is called.
+    """
 
     def __init__(
         self,
@@ -46,7 +53,9 @@ class LiveGame:
         seed: int,
         *,
         allow_code: bool,
+        asks_deals: bool = False,
     ) -> None:
+        self.asks_deals = asks_deals
         self.names, self.specs, self.seed = list(names), list(specs), seed
         self.setting = Setting(start.num_players, start.wall)
         self._agents: dict[int, BatchAgent] = {}
@@ -64,7 +73,8 @@ class LiveGame:
 
     @property
     def agent_to_move(self) -> bool:
-        return not self.game.is_over and self.game.current_player in self._agents
+        waiting = self.game.is_over or self.awaits_deal
+        return not waiting and self.game.current_player in self._agents
 
     def restart(self, start: Game, moves: Sequence[Move]) -> None:
         """Go to the position that these moves lead to."""
@@ -74,6 +84,7 @@ class LiveGame:
             turns.append((narrator.game.current_player, move))
             scene = narrator.play(move)[-1]
         self.start, self.turns, self.scene, self._narrator = start, turns, scene, narrator
+        self.awaits_deal = False
 
     def take_up(self, replay: Replay, deals: Deals = ()) -> None:
         """Go on from a replay: with `deals` and the seed if they gave it, or else with its own."""
@@ -87,7 +98,7 @@ class LiveGame:
         self.restart(start, replay.moves)
 
     def play(self, move: Move) -> list[Scene]:
-        seat = self.game.current_player
+        seat, number = self.game.current_player, self.game.round
         try:
             scenes = self._narrator.play(move)
         except IllegalMoveError:
@@ -97,7 +108,35 @@ class LiveGame:
             scenes = self._narrator.play(move)
         self.turns.append((seat, move))
         self.scene = scenes[-1]
-        return scenes
+        if self.asks_deals and self.game.round != number:
+            self.await_deal()
+        return [*scenes[:-1], self.scene]
+
+    def await_deal(self) -> None:
+        """Take back the deal that the round has just begun with."""
+        self.awaits_deal, state = True, self.undealt()
+        self.scene = replace(
+            self.scene,
+            factories=("",) * self.setting.factories,
+            bag=size_of(state["bag"]),
+            lid=size_of(state["lid"]),
+            status=f"Fill the factories for round {self.game.round}.",
+        )
+
+    def undealt(self) -> State:
+        """The table just before that deal."""
+        if not self.turns:
+            return empty_table(self.setting, self.game.max_rounds)[0]
+        *_, last = self._record().steps()
+        state = states_of(last.game)[0]
+        play_until_deal(state, last.action)
+        return state
+
+    def deal(self, factories: Sequence[str]) -> None:
+        replay = self._record()
+        deals = [*deals_of(replay)[:-1], factories]
+        self.restart(scripted_start(replay, seed=self.seed, deals=deals), replay.moves)
+        self.deals = deals
 
     def agents_scenes(self) -> Iterator[Scene]:
         """Let the agents play until a person is to move or the game ends."""
@@ -105,5 +144,9 @@ class LiveGame:
             yield from self.play(self._agents[self.game.current_player].act(self.game))
 
     def replay(self, *, forfeit: int | None = None) -> Replay:
+        replay = self._record(forfeit)
+        return replace(replay, rounds=replay.rounds[:-1]) if self.awaits_deal else replay
+
+    def _record(self, forfeit: int | None = None) -> Replay:
         played = [move for _, move in self.turns]
         return record_game(self.start, played, players=self.names, forfeit=forfeit)
