@@ -6,6 +6,7 @@ arguments' types, and only the kernel that it is linked into is optimised and ma
 """
 
 import functools
+import inspect
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -31,6 +32,8 @@ def make_callable(function: Callable[..., Any], *, inline: bool) -> None:
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = (_Inlined if inline else _Linked)(target.codegen(), function.__name__)
+        omitted = list(inspect.signature(function).parameters.values())[len(arguments) :]
+        arguments += tuple(types.Omitted(each.default) for each in omitted)
         return compile_internal(typing, target, library, function, arguments, None, flags, {})
 
     @functools.wraps(function)
