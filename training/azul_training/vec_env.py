@@ -100,7 +100,7 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
         """Step with legal actions. `finals` gets the last observation of each game that ends."""
         outcomes, self.final_scores = [], []
         for batch, rows in self._groups:
-            outcomes.append(batch.step(actions[rows]))
+            outcomes.append(self._step(batch, actions[rows]))
             ended = np.flatnonzero(outcomes[-1].ended)
             scores = batch.states["score"][ended, : batch.setting.num_players]
             self.final_scores.extend(scores.astype(np.int64))
@@ -142,6 +142,9 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
         super().__setstate__(state)
         if "_returns" not in state:  # a pickle of version 1
             self._open_episodes()
+
+    def _step(self, batch: Batch, actions: Actions) -> Outcome:
+        return batch.step(actions)
 
     def _open_episodes(self) -> None:
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)

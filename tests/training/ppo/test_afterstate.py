@@ -36,9 +36,8 @@ def train_small(out="run", overrides=(), **options):
 
 def check_parity(checkpoint):
     setting, box = checkpoint.setting, spaces.Box(0, 1, (1,))
-    policy = AfterstatePolicy(
-        box, spaces.Discrete(2), lambda _: 0, setting=setting, architecture=checkpoint.architecture
-    )
+    options = {"setting": setting, "architecture": checkpoint.architecture, "reward": Reward()}
+    policy = AfterstatePolicy(box, spaces.Discrete(2), lambda _: 0, **options)
     load_tensors(policy, checkpoint.tensors)
     states = np.concatenate([states_of(game) for game in positions(setting, seed=0)][:-1])
     afterstates, _, outputs = AfterstateNetwork(checkpoint).evaluate(states)

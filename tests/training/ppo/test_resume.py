@@ -18,6 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from azul_env.agents.checkpoint import read_checkpoint, write_checkpoint
 from azul_env.support.errors import AzulError
 from azul_training import train
+from azul_training.ppo.callbacks import Relay
 from azul_training.ppo.config import TrainConfig
 from azul_training.ppo.learner import Learner, load_dependencies
 from azul_training.runs.config_files import load_config
@@ -117,8 +118,9 @@ def test_the_state_restores_the_optimiser_and_the_pool():
     config = load_config(TrainConfig, TINY | WITH_SNAPSHOTS)
     dependencies = load_dependencies(config, allow_code=False, is_begun=False)
     learner, resumed = (Learner(config, dependencies) for _ in range(2))
-    for _ in range(3):
-        learner.update(lambda: True)
+    with Relay(None, lambda: True).around(learner.model, config.steps, Path()) as relay:
+        for _ in range(3):
+            learner.update(relay)
     write_checkpoint(STATE, learner.state(12.5))
     first, second = read_checkpoint(STATE), resumed.state(resumed.restore(STATE))
     assert second.weights_hash == first.weights_hash

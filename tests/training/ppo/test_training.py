@@ -117,7 +117,8 @@ def test_best_is_the_checkpoint_with_the_top_match_score(monkeypatch):
     matches = "azul_training.ppo.trainer.Trainer.play_matches"
     monkeypatch.setattr(matches, lambda *_: {"greedy": 0.0, "random": next(scores)})
     train_tiny(overrides={"checkpoints.every": STRIDE})
-    assert read_checkpoint(Path("run/best.safetensors")).notes == {"steps": 256, "score": 0.9}
+    notes = read_checkpoint(Path("run/best.safetensors")).notes
+    assert (notes["steps"], notes["score"]) == (256, 0.9)
 
 
 def test_a_seed_fixes_the_weights():

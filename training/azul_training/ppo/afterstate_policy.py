@@ -6,25 +6,29 @@ from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
 from azul_env.agents.afterstate_network import LOGIT_SCALE, MARGIN_UNIT, MOST_MARGIN, WIN_POINTS
-from azul_env.encoding.afterstates import Afterstates
+from azul_env.encoding.afterstates import Afterstates, afterstates_of
 from azul_env.encoding.facts import KINDS, NOTHING, NUM_FACTS, PLACES
-from azul_env.rules.setting import Setting
-from azul_training.ppo.algorithm import NO_HIDDEN_LAYERS
+from azul_env.encoding.observation import decode
+from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
+from azul_training.ppo.config import Reward
+from azul_training.ppo.legal_move_policy import ILLEGAL, NO_HIDDEN_LAYERS, LegalMovePolicy
 from azul_training.runs.torch_glue import sum_rows
 
 _MOST_ROWS_OF_A_COMMON_KIND = 1000
 
 
-class AfterstatePolicy(MaskableActorCriticPolicy):
+class AfterstatePolicy(LegalMovePolicy):
     """Scores each move, and values it for each seat, from the position that it leads to."""
 
-    def __init__(self, *args: Any, setting: Setting, architecture: Mapping[str, Any]) -> None:
+    def __init__(
+        self, *args: Any, setting: Setting, architecture: Mapping[str, Any], reward: Reward
+    ) -> None:
         super().__init__(*args, **NO_HIDDEN_LAYERS)
         del self.action_net, self.value_net
+        self._setting, self._reward = setting, reward
         players, width, hidden = setting.num_players, architecture["width"], architecture["hidden"]
         depth = architecture["depth"]
         self.facts = nn.Parameter(_first_table(width))
@@ -44,7 +48,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
             for name in ("margins", "gains", "results")
         )
         facts = afterstates["facts"][:, :players].reshape(-1, PLACES)
-        boards = sum_rows(self.facts, facts).relu().view(len(afterstates), -1)
+        boards = sum_rows(self.facts, facts).relu().view(-1, players * self.facts.shape[1])
         hidden = torch.addmm(self.biases[0], boards, self.boards.flatten(0, 1))
         margins = margins.clamp(-MOST_MARGIN, MOST_MARGIN) / MARGIN_UNIT
         hidden = hidden.addmm_(margins, self.margins).relu_()
@@ -56,6 +60,26 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         values = outputs[:, 1:] - outputs[:, 1:].mean(1, keepdim=True)  # rewards sum to 0
         values = values * self.as_tensor(~afterstates["is_over"])[:, None]
         return LOGIT_SCALE * (outputs[:, 0] + self.gain * gain), values
+
+    def _evaluate(self, obs: Tensor, masks: Any, learning: bool = False) -> tuple[Tensor, Tensor]:
+        """Training reads the games' states and has no need of this."""
+        afterstates, starts = afterstates_of(decode(obs.cpu().numpy(), self._setting))
+        logits, to_come = self.evaluate_afterstates(afterstates)
+        gains, results = afterstates["gains"][:, 0], afterstates["results"][:, 0]
+        paid = self._reward.margin * gains + self._reward.win * results
+        values = self.as_tensor(paid) + to_come[:, 0]
+
+        shape = len(obs), self._setting.num_actions
+        every_source = np.arange(shape[1] // DRAFTS_PER_SOURCE + 1)
+        moves, sources = np.nonzero(afterstates["sources"][:, None] >> every_source & 1)
+        rows = np.repeat(np.arange(len(obs)), np.diff(starts))[moves]
+        actions = sources * DRAFTS_PER_SOURCE + afterstates["action"][moves] % DRAFTS_PER_SOURCE
+        places = self.as_tensor(rows), self.as_tensor(actions)
+        logits = logits.new_full(shape, ILLEGAL).index_put(places, logits[self.as_tensor(moves)])
+        values = values.new_zeros(shape).index_put(places, values[self.as_tensor(moves)])
+        if masks is not None:
+            logits = logits.masked_fill(torch.as_tensor(masks).to(logits).view(shape) == 0, ILLEGAL)
+        return logits.log_softmax(1), (logits.detach().softmax(1) * values).sum(1, keepdim=True)
 
     def as_tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.device)

@@ -6,7 +6,7 @@ each seat, so one piece of code serves any number of players.
 
 import collections
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +17,15 @@ from torch import Tensor
 
 from azul_env.agents.afterstate_network import GAMES_AT_ONCE, AfterstateNetwork
 from azul_env.agents.checkpoint import Checkpoint, Tensors
+from azul_env.agents.protocol import Actions
 from azul_env.compiled.machine import Floats
 from azul_env.envs.threads import Threads
 from azul_env.rules.setting import Setting
 from azul_training.ppo.afterstate_choice import Choices, choose
 from azul_training.ppo.afterstate_policy import AfterstatePolicy
-from azul_training.ppo.algorithm import DivergenceError, PolicyRecipe, TurnsPPO
-from azul_training.ppo.config import TrainConfig
+from azul_training.ppo.algorithm import REPORTED, DivergenceError, PolicyRecipe, TurnsPPO
+from azul_training.ppo.callbacks import Relay
+from azul_training.ppo.config import Reward, TrainConfig
 from azul_training.runs.torch_glue import tensors_of
 from azul_training.vec_env import BatchVecEnv, join_records
 
@@ -52,20 +54,23 @@ class AfterstatePPO(TurnsPPO):
         self._threads, self._is_dealt = Threads(config.threads), False
 
     @staticmethod
-    def policy_for(architecture: Mapping[str, Any], setting: Setting) -> PolicyRecipe:
-        return AfterstatePolicy, {"setting": setting, "architecture": architecture}
+    def policy_for(
+        architecture: Mapping[str, Any], setting: Setting, reward: Reward
+    ) -> PolicyRecipe:
+        options = {"setting": setting, "architecture": architecture, "reward": reward}
+        return AfterstatePolicy, options
 
     def weights(self) -> Tensors:
         """The table is nearly all of a checkpoint, and plays as well in half precision."""
         return {**super().weights(), "facts": self.policy.facts.detach().half().cpu().numpy()}
 
-    def update(
-        self, rate: float, entropy_weight: float, carry_on: Callable[[], bool]
-    ) -> dict[str, float] | None:
-        if (rollout := self._play(carry_on)) is None:
+    def update(self, rate: float, entropy_weight: float, relay: Relay) -> dict[str, float] | None:
+        if (rollout := self._play(relay)) is None:
             return None
         update_learning_rate(self.policy.optimizer, rate)
         measures = self._learn(rollout, entropy_weight)
+        for name, key in REPORTED.items():
+            self.logger.record(key, measures[name])
         scores = rollout.final_scores
         return {
             "learning_rate": rate,
@@ -75,10 +80,12 @@ class AfterstatePPO(TurnsPPO):
             "mean_points": float(np.mean(scores)) if scores else math.nan,
         }
 
-    def _play(self, carry_on: Callable[[], bool]) -> Rollout | None:
+    def _play(self, relay: Relay) -> Rollout | None:
         """Compiled code chooses the moves, on the weights as they are now."""
         config, games = self._config, self._games
-        if not self._is_dealt:
+        if relay.has_callback:  # this deals, the first time
+            self._setup_learn(config.ppo.steps_per_update, relay, reset_num_timesteps=False)
+        elif not self._is_dealt:
             games.deal()
             self._is_dealt = True
         weights = Checkpoint(config.setting, self._architecture, tensors_of(self.policy))
@@ -89,19 +96,32 @@ class AfterstatePPO(TurnsPPO):
 
         shares = [slice(row, row + GAMES_AT_ONCE) for row in range(0, self.n_envs, GAMES_AT_ONCE)]
         parts, movers, outcomes, final_scores = [], [], [], []
+        relay.on_rollout_start()
         for step in range(self.n_steps + 1):
-            if not carry_on():
-                return None
             states, draws = games.states(), torch.rand(self.n_envs, 2).numpy()
             parts += self._threads.map(choose_for, shares)
             movers.append(states["to_move"].astype(np.int64))
             if step < self.n_steps:
                 actions = np.concatenate([each.choices["action"] for each in parts[-len(shares) :]])
-                outcomes.append(games.play(actions))
+                if not self._step(actions, relay):
+                    return None
+                outcomes.append(games.outcome)
                 final_scores += games.final_scores
+        relay.on_rollout_end()
         _, rewards, ended = map(np.stack, zip(*outcomes, strict=True))
         steps = Choices(*map(join_records, zip(*parts, strict=True)))
         return Rollout(steps, np.stack(movers), rewards, ended, final_scores)
+
+    def _step(self, actions: Actions, relay: Relay) -> bool:
+        """Whether to go on. Only a user's callback needs observations and infos."""
+        self.num_timesteps += self.n_envs
+        if relay.has_callback:
+            new_obs, rewards, dones, infos = self._games.step(actions)
+            self._update_info_buffer(infos, dones)
+            relay.update_locals(locals())  # named as in stable-baselines3's own rollouts
+        else:
+            self._games.play(actions)
+        return relay.on_step()
 
     def _learn(self, rollout: Rollout, entropy_weight: float) -> dict[str, float]:
         ppo, players = self._config.ppo, self._config.num_players

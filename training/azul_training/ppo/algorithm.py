@@ -4,7 +4,7 @@ import contextlib
 import math
 import pkgutil
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,21 +24,21 @@ from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError, quote
 from azul_training.ppo.advantages import Trajectories, advantages
-from azul_training.ppo.config import TrainConfig
+from azul_training.ppo.callbacks import Relay
+from azul_training.ppo.config import Reward, TrainConfig
 from azul_training.runs.torch_glue import tensors_of
 from azul_training.vec_env import BatchVecEnv
 
 PolicyRecipe = tuple[type[MaskableActorCriticPolicy], dict[str, Any]]  # a class and its keywords
 
-NO_HIDDEN_LAYERS: dict[str, Any] = {"net_arch": [], "ortho_init": False}
-_REPORTED = {
+REPORTED = {
     "policy_loss": "train/policy_gradient_loss",
     "value_loss": "train/value_loss",
     "approx_kl": "train/approx_kl",
     "clip_fraction": "train/clip_fraction",
     "explained_variance": "train/explained_variance",
 }
-MEASURES = ("learning_rate", "entropy_weight", "entropy", *_REPORTED, "games", "mean_points")
+MEASURES = ("learning_rate", "entropy_weight", "entropy", *REPORTED, "games", "mean_points")
 
 
 class DivergenceError(AzulError):
@@ -53,7 +53,8 @@ class TurnsPPO(MaskablePPO):
     def __init__(
         self, config: TrainConfig, architecture: Mapping[str, Any], env: BatchVecEnv
     ) -> None:
-        ppo, (kind, options) = config.ppo, self.policy_for(architecture, config.setting)
+        ppo = config.ppo
+        kind, options = self.policy_for(architecture, config.setting, config.reward)
         super().__init__(
             kind,
             env,
@@ -77,7 +78,7 @@ class TurnsPPO(MaskablePPO):
             self.policy.action_dist = _FiniteDistribution(config.setting.num_actions)
 
     @staticmethod
-    def policy_for(architecture: Mapping[str, Any], setting: Setting) -> PolicyRecipe:
+    def policy_for(architecture: Mapping[str, Any], setting: Setting, _: Reward) -> PolicyRecipe:
         place, _, name = architecture["name"].rpartition(":")
         if place.endswith(".py") and not Path(place).is_file() and Path(Path(place).name).is_file():
             place = Path(place).name  # the project has moved, and is the current folder
@@ -91,12 +92,10 @@ class TurnsPPO(MaskablePPO):
         """What a checkpoint holds."""
         return tensors_of(self.policy)
 
-    def update(
-        self, rate: float, entropy_weight: float, carry_on: Callable[[], bool]
-    ) -> dict[str, float] | None:
-        """Collect a rollout, learn from it and give `MEASURES`. None if `carry_on` cut it short."""
+    def update(self, rate: float, entropy_weight: float, relay: Relay) -> dict[str, float] | None:
+        """Collect a rollout, learn from it and give `MEASURES`. None if `relay` cut it short."""
         self.lr_schedule, self.ent_coef = lambda _: rate, entropy_weight
-        self.learn(self.n_steps * self.n_envs, lambda *_: carry_on(), reset_num_timesteps=False)
+        self.learn(self.n_steps * self.n_envs, relay, reset_num_timesteps=False)
         if not self.rollout_buffer.full:
             return None
         logged, scores = self.logger.name_to_value, self.rollout_buffer.final_scores
@@ -106,10 +105,15 @@ class TurnsPPO(MaskablePPO):
             "learning_rate": rate,
             "entropy_weight": entropy_weight,
             "entropy": -logged["train/entropy_loss"],
-            **{name: logged[key] for name, key in _REPORTED.items()},
+            **{name: logged[key] for name, key in REPORTED.items()},
             "games": len(scores),
             "mean_points": float(np.mean(scores)) if scores else math.nan,
         }
+
+    def _excluded_save_params(self) -> list[str]:
+        """So that what a callback saves is a stock MaskablePPO, without the run's games."""
+        ours = ["rollout_buffer_class", "rollout_buffer_kwargs", "_games", "_threads", "_config"]
+        return [*super()._excluded_save_params(), *ours]
 
     def _refuse_broken_step(self, *_: Any) -> None:
         gradients = [each.grad for each in self.policy.parameters() if each.grad is not None]
@@ -119,7 +123,7 @@ class TurnsPPO(MaskablePPO):
 
 class MlpPPO(TurnsPPO):
     @staticmethod
-    def policy_for(architecture: Mapping[str, Any], setting: Setting) -> PolicyRecipe:
+    def policy_for(architecture: Mapping[str, Any], setting: Setting, _: Reward) -> PolicyRecipe:
         return MaskableActorCriticPolicy, {"net_arch": architecture["layers"]}
 
 

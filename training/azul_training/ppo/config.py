@@ -89,6 +89,7 @@ class Snapshots(Section):
 class Reward(Section):
     margin: Real = Field(0.1, description="paid for each point of projected margin gained")
     win: Real = Field(0.5, description="paid for a sole win")
+    function: str | None = Field(None, description="your own reward besides, as `file.py:name`")
 
 
 class Ppo(Section):
@@ -154,14 +155,15 @@ class TrainConfig(RunConfig):
 
     def code(self) -> set[str]:
         specs = {*self.opponents, *self.checkpoints.opponents}
-        return {*filter(is_import, specs), *([self.policy.name] if ":" in self.policy.name else [])}
+        own = (name for name in (self.policy.name, self.reward.function or "") if ":" in name)
+        return {*filter(is_import, specs), *own}
 
     @classmethod
     def preset_folder(cls, values: Mapping[str, Any]) -> str:
         """The presets are tuned for `afterstate`. With any other policy, those in moves/ serve."""
         policy, start = values.get("policy"), values.get("start_from")
         is_other = isinstance(policy, dict) and _names_another_policy(policy)
-        if isinstance(start, str) and not _is_shipped(start):
+        if isinstance(start, str) and not is_shipped(start):
             with contextlib.suppress(ValueError, OSError):  # it is reported when it is needed
                 is_other |= _names_another_policy(read_best(Path(start).expanduser()).architecture)
         return MOVES if is_other else ""
@@ -173,7 +175,7 @@ class TrainConfig(RunConfig):
         if (spec := self.start_from) is None:
             return None
         path = Path(spec).expanduser()
-        if _is_shipped(spec):
+        if is_shipped(spec):
             asked = self.policy.model_fields_set & {"name", *POLICIES[MOVES].keys}
             is_moves = asked and self.policy.name == MOVES
             path = shipped_path(MOVES if is_moves else "ppo", self.setting)
@@ -257,7 +259,7 @@ class TrainConfig(RunConfig):
         for name, games in self.games_by_opponent().items():
             if not games:
                 raise ValueError(f"The share of the opponent {name!r} is none of {ppo.envs} envs.")
-        if not self.reward.margin and not self.reward.win:
+        if not (self.reward.margin or self.reward.win or self.reward.function):
             raise ValueError("reward.margin and reward.win are both 0, so nothing can be learnt.")
         return self
 
@@ -268,5 +270,5 @@ def _names_another_policy(policy: Mapping[str, Any]) -> bool:
     return name != AFTERSTATE or any(key in policy for key in POLICIES[MOVES].keys)
 
 
-def _is_shipped(spec: str) -> bool:
+def is_shipped(spec: str) -> bool:
     return spec == "ppo" or (spec.lower() == "ppo" and not Path(spec).exists())

@@ -2,7 +2,7 @@
 
 import collections
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +20,9 @@ from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, IllegalMoveError, quote
 from azul_training.ppo.algorithm import DivergenceError, algorithm_for, reporting_user_errors
+from azul_training.ppo.callbacks import Relay
 from azul_training.ppo.config import SELF, SNAPSHOTS, TrainConfig
+from azul_training.ppo.user_reward import RewardedVecEnv, UserReward
 from azul_training.runs.torch_glue import load_tensors, tensors_of
 from azul_training.vec_env import BatchVecEnv
 
@@ -31,6 +33,7 @@ class Dependencies(NamedTuple):
     opponents: Mapping[str, Entrant]  # by spec, for training and for the checkpoints' matches
     architecture: Mapping[str, Any]
     start: Checkpoint | None
+    reward: UserReward | None
 
 
 def load_dependencies(config: TrainConfig, allow_code: bool, is_begun: bool) -> Dependencies:
@@ -41,7 +44,8 @@ def load_dependencies(config: TrainConfig, allow_code: bool, is_begun: bool) -> 
     for opponent in opponents.values():
         opponent.agent.check(config.setting)
     start = None if is_begun else config.starting_checkpoint()
-    return Dependencies(opponents, config.policy.architecture(), start)
+    reward = UserReward(config.reward.function) if config.reward.function else None
+    return Dependencies(opponents, config.policy.architecture(), start, reward)
 
 
 class SnapshotPool(BatchAgent):
@@ -64,20 +68,21 @@ class SnapshotPool(BatchAgent):
 class Learner:
     def __init__(self, config: TrainConfig, dependencies: Dependencies) -> None:
         self.config, self.steps, self._is_seeded = config, 0, False
-        opponents, self.architecture, start = dependencies
+        opponents, self.architecture, start, reward = dependencies
         self._pool = SnapshotPool(config.snapshots.keep)
         with self._naming_the_cause():
-            self._env = self._make_env(opponents)
+            self._env = self._make_env(opponents, reward)
             self.model = algorithm_for(self.architecture)(config, self.architecture, self._env)
         if start is not None:
             load_tensors(self.model.policy, start.tensors)
 
     def checkpoint(self, **notes: Any) -> Checkpoint:
-        tensors, notes = self.model.weights(), {"steps": self.steps, **notes}
-        return Checkpoint(self.config.setting, self.architecture, tensors, notes)
+        reward = self.config.reward.model_dump(exclude={"function"})
+        notes = {"steps": self.steps, "reward": reward, **notes}
+        return Checkpoint(self.config.setting, self.architecture, self.model.weights(), notes)
 
-    def update(self, carry_on: Callable[[], bool]) -> dict[str, float] | None:
-        """Collect a rollout and learn from it. None if `carry_on` cut it short, unlearnt."""
+    def update(self, relay: Relay) -> dict[str, float] | None:
+        """Collect a rollout and learn from it. None if `relay` cut it short, unlearnt."""
         ppo, model = self.config.ppo, self.model
         if not self._is_seeded:  # by the step count, so that a resumed run meets new deals
             seed = derive_seed(self.config.seed, "train", self.steps)
@@ -89,7 +94,7 @@ class Learner:
         rate = ppo.learning_rate + done * (ppo.final_learning_rate - ppo.learning_rate)
         entropy_weight = ppo.entropy + done * (ppo.final_entropy - ppo.entropy)
         with self._naming_the_cause():
-            measures = model.update(rate, entropy_weight, carry_on)
+            measures = model.update(rate, entropy_weight, relay)
         if measures is not None:
             self.steps += ppo.steps_per_update
         return measures
@@ -116,7 +121,7 @@ class Learner:
             part, _, name = key.partition("/")
             parts[part][name] = tensor
         load_tensors(self.model.policy, parts["policy"])
-        self.steps = state.notes["steps"]
+        self.steps = self.model.num_timesteps = state.notes["steps"]
         for number, steps in enumerate(state.notes["snapshots"]):
             tensors = parts[f"snapshot{number}"]
             self._pool.add(Checkpoint(state.setting, self.architecture, tensors, {"steps": steps}))
@@ -149,13 +154,14 @@ class Learner:
                     "Try a lower ppo.envs, ppo.rollout or ppo.minibatch, or a smaller policy."
                 ) from None
 
-    def _make_env(self, opponents: Mapping[str, Entrant]) -> BatchVecEnv:
+    def _make_env(self, opponents: Mapping[str, Entrant], own: UserReward | None) -> BatchVecEnv:
         reward = Reward(self.config.reward.margin, self.config.reward.win, forfeit=0.0)
         rules = Options(self.config.setting, reward, raises=True, max_rounds=DEFAULT_MAX_ROUNDS)
         agents: dict[str, BatchAgent | None] = {SELF: None, SNAPSHOTS: self._pool}
         agents = {spec: each.agent for spec, each in opponents.items()} | agents
         shares = self.config.games_by_opponent().items()
-        return BatchVecEnv([(rules.against(agents[name], None), games) for name, games in shares])
+        groups = [(rules.against(agents[name], None), games) for name, games in shares]
+        return RewardedVecEnv(groups, own) if own else BatchVecEnv(groups)
 
     def _take_snapshot_if_due(self) -> None:
         every, stride = self.config.snapshots.every, self.config.ppo.steps_per_update

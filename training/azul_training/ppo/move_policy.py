@@ -5,8 +5,6 @@ from typing import Any, cast
 
 import numpy as np
 import torch
-from sb3_contrib.common.maskable.distributions import MaskableDistribution
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
@@ -16,10 +14,10 @@ from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATUR
 from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import decode, encode
 from azul_env.rules.setting import Setting
-from azul_training.ppo.algorithm import NO_HIDDEN_LAYERS, PolicyRecipe, TurnsPPO
-from azul_training.ppo.config import TrainConfig
+from azul_training.ppo.algorithm import PolicyRecipe, TurnsPPO
+from azul_training.ppo.config import Reward, TrainConfig
+from azul_training.ppo.legal_move_policy import ILLEGAL, NO_HIDDEN_LAYERS, LegalMovePolicy
 
-_ILLEGAL = -1e8  # the logit of an illegal action
 _MOVES_PER_BLOCK = 1024
 
 
@@ -32,11 +30,11 @@ class MovePPO(TurnsPPO):
         cast(MovePolicy, self.policy).in_bfloat16 = is_chosen
 
     @staticmethod
-    def policy_for(architecture: Mapping[str, Any], setting: Setting) -> PolicyRecipe:
+    def policy_for(architecture: Mapping[str, Any], setting: Setting, _: Reward) -> PolicyRecipe:
         return MovePolicy, {"setting": setting, "architecture": architecture}
 
 
-class MovePolicy(MaskableActorCriticPolicy):
+class MovePolicy(LegalMovePolicy):
     """A function of the standard observation and mask. `agents/networks.py` mirrors its actor."""
 
     in_bfloat16 = False  # the layers that score each move, while learning
@@ -64,38 +62,12 @@ class MovePolicy(MaskableActorCriticPolicy):
             self.init_weights(layer, gain)
         self.optimizer = self.optimizer_class(self.parameters(), **self.optimizer_kwargs)
 
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances, values = self._evaluate(obs, action_masks, learning=True)
-        if deterministic:
-            actions = log_chances.argmax(1, keepdim=True)
-        else:  # a uniform draw falls into one action's stretch of the running total
-            totals = log_chances.softmax(1).cumsum(1)
-            drawn = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
-            actions = (totals < drawn).sum(1, keepdim=True)
-        return actions[:, 0], values, log_chances.gather(1, actions)[:, 0]
-
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances, values = self._evaluate(obs, action_masks, learning=True)
-        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
-        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
-
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0])
-
-    def predict_values(self, obs: Any) -> Tensor:
-        return self._evaluate(obs, None)[1]
-
     def set_training_mode(self, mode: bool) -> None:
         if not mode:  # a rollout begins
             self._remembered.clear()
         super().set_training_mode(mode)
 
     def _evaluate(self, obs: Tensor, masks: Any, learning: bool = False) -> tuple[Tensor, Tensor]:
-        """The log chances, (states, actions), and the values, (states, 1)."""
         seen = obs.cpu().numpy()
         if masks is None:
             masks = encode(decode(seen, self._setting), self._setting)[1]
@@ -107,7 +79,7 @@ class MovePolicy(MaskableActorCriticPolicy):
         summary = self.trunk(torch.minimum(obs, self.limits))
         context = self.context(summary)
         hidden = self._hidden(features, context, rows, learning and self.in_bfloat16)
-        logits = torch.full((masks.size,), _ILLEGAL, device=self.device)
+        logits = torch.full((masks.size,), ILLEGAL, device=self.device)
         logits = logits.scatter(0, places, self.score(hidden)[:, 0])
         log_chances = logits.view(masks.shape).log_softmax(1)
 

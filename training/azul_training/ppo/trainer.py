@@ -3,8 +3,11 @@
 import contextlib
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import MaybeCallback
 
 from azul_env.agents.checkpoint import (
     BEST,
@@ -24,8 +27,10 @@ from azul_env.support.errors import AzulError
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests
 from azul_training.ppo.algorithm import MEASURES
+from azul_training.ppo.callbacks import Relay, as_callback
 from azul_training.ppo.config import YARDSTICK, TrainConfig
 from azul_training.ppo.learner import Dependencies, Learner, load_dependencies
+from azul_training.ppo.user_reward import RewardError
 from azul_training.runs.config_files import Overrides, Source
 from azul_training.runs.launch import STATE, Launch, plan_launch
 from azul_training.runs.metrics import SCORE, Metrics
@@ -42,13 +47,16 @@ def train(
     resume: bool = False,
     allow_code: bool = False,
     progress: bool = True,
+    callback: MaybeCallback = None,
 ) -> Path:
     """Train by a preset's name, a YAML file or a mapping, and return the run folder.
 
     `overrides` maps keys such as `"ppo.envs"` to values. Ctrl-C saves, and is then raised.
+    `callback` is as in stable-baselines3's `learn`. If it stops the run or raises, that saves too.
     """
+    callback = as_callback(callback)
     launch = plan_launch(TrainConfig, config, out, overrides, resume=resume, allow_code=allow_code)
-    run(launch, dependencies_of(launch), progress=progress)
+    run(launch, dependencies_of(launch), progress=progress, callback=callback)
     return launch.folder
 
 
@@ -60,7 +68,13 @@ def dependencies_of(launch: Launch[TrainConfig]) -> Dependencies:
     )
 
 
-def run(launch: Launch[TrainConfig], dependencies: Dependencies, *, progress: bool) -> None:
+def run(
+    launch: Launch[TrainConfig],
+    dependencies: Dependencies,
+    *,
+    progress: bool,
+    callback: BaseCallback | None = None,
+) -> None:
     config, folder = launch.config, launch.folder
     with stop_requests() as carry_on, using_threads(config.threads), seeded_globals(0):
         learner = Learner(config, dependencies)
@@ -79,9 +93,10 @@ def run(launch: Launch[TrainConfig], dependencies: Dependencies, *, progress: bo
             with (
                 contextlib.closing(Metrics(folder, names, learner.steps)) as metrics,
                 Progress(config.steps, learner.steps, progress) as bar,
+                Relay(callback, carry_on).around(learner.model, config.steps, folder) as relay,
             ):
                 bar.say(f"Training {config.setting} in {folder}, from step {learner.steps:,}.")
-                trainer.learn(metrics, bar, carry_on)
+                trainer.learn(metrics, bar, relay)
                 if learner.steps < config.steps:
                     bar.say(f"Saved at step {learner.steps:,}. {launch.how_to_go_on('train')}")
 
@@ -102,13 +117,17 @@ class Trainer:
         except AzulError as error:
             raise AzulError(f"{error} {advice}") from None
 
-    def learn(self, metrics: Metrics, bar: Progress, carry_on: Callable[[], bool]) -> None:
+    def learn(self, metrics: Metrics, bar: Progress, relay: Relay) -> None:
         learner, config = self._learner, self._learner.config
         if not learner.steps:  # so that there is never a checkpoint without a state
             write_checkpoint(self._folder / STATE, learner.state(self._seconds))
         start, saved, standing = time.monotonic() - self._seconds, learner.steps, ""
         while learner.steps < config.steps:
-            before, measures = time.monotonic(), learner.update(carry_on)
+            before = time.monotonic()
+            try:
+                measures = learner.update(relay)
+            except (AgentError, RewardError) as error:  # in a rollout, so the weights are whole
+                relay.error, measures = error, None
             self._seconds = seconds = time.monotonic() - start
             if measures is None:
                 if learner.steps > saved:

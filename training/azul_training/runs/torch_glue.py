@@ -71,7 +71,7 @@ class _SumOfRows(torch.autograd.Function):
 
 
 def _in_blocks(matrix: Tensor) -> Floats:
-    return matrix.detach().contiguous().numpy().reshape(len(matrix), -1, LANES)
+    return matrix.detach().contiguous().numpy().reshape(-1, matrix.shape[1] // LANES, LANES)
 
 
 @kernel

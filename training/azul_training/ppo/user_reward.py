@@ -1,0 +1,57 @@
+"""The reward function that a config names, and the env that pays it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azul_env.agents.protocol import Actions
+from azul_env.agents.user import Origin
+from azul_env.encoding.games import Games, games_view
+from azul_env.envs.batch import Batch, Outcome
+from azul_env.envs.options import Options
+from azul_env.support.errors import AzulError, quote
+from azul_training.vec_env import BatchVecEnv
+
+
+class RewardError(AzulError):
+    """A user's reward function raised an error, or gave something that is no reward."""
+
+
+class UserReward:
+    """`function(before, actions, after)` gives what each seat earned in each of some `Games`."""
+
+    def __init__(self, spec: str) -> None:
+        if ":" not in spec:
+            raise AzulError(f"reward.function is {quote(spec)}. Name one as in file.py:name.")
+        self._spec, self._origin = spec, Origin.of(spec)  # which a worker can import again
+        if not callable(self._origin.load()):
+            raise AzulError(f"reward.function names {quote(spec)}, which is not a function.")
+
+    def __call__(self, before: Games, actions: Actions, after: Games) -> NDArray[np.float64]:
+        """Each seat's lead over the mean of the others: the critics need rewards that sum to 0."""
+        name, players = f"The reward {quote(self._spec)}", after.num_players
+        try:
+            earned = np.asarray(self._origin.load()(before, actions, after), np.float64)
+        except Exception as error:
+            raise RewardError(f"{name} raised {type(error).__name__}: {error}") from error
+        if earned.shape != (len(after), players):
+            raise RewardError(
+                f"{name} gave the shape {earned.shape}. It must give a number for each game and "
+                f"seat, here {(len(after), players)}."
+            )
+        if not np.isfinite(earned).all():
+            raise RewardError(f"{name} gave numbers that are not finite.")
+        return (players * earned - earned.sum(1, keepdims=True)) / (players - 1)
+
+
+class RewardedVecEnv(BatchVecEnv):
+    def __init__(self, groups: Sequence[tuple[Options, int]], reward: UserReward) -> None:
+        super().__init__(groups)
+        self._user_reward = reward
+
+    def _step(self, batch: Batch, actions: Actions) -> Outcome:
+        games = games_view(batch.states, batch.setting)
+        before, outcome = games.copy(), batch.step(actions)
+        earned = self._user_reward(before, actions.copy(), games.copy())
+        return outcome._replace(rewards=outcome.rewards + earned)
