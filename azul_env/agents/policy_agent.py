@@ -11,6 +11,7 @@ from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from azul_env.agents.networks import POLICIES, Network, one_blas_thread
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.compiled.jit import kernel
+from azul_env.compiled.machine import Floats
 from azul_env.rules.chance import draw_below
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
@@ -46,6 +47,10 @@ class _PolicyAgent(BatchAgent):
     def analyse(self, game: Game) -> dict[Move, float]:
         chances = _softmax(self._logits(self._playable(game)), 1)[0].tolist()
         return {move: chances[game.to_action(move)] for move in game.legal_moves()}
+
+    def analyse_each(self, states: States) -> Floats:
+        logits = self._logits(states)
+        return np.where(logits > -np.inf, _softmax(logits, 1), np.nan).astype(np.float32)
 
     def _logits(self, states: States) -> NDArray[np.float64]:
         with one_blas_thread():  # so that a close choice is the same in any process

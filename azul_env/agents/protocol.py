@@ -1,19 +1,19 @@
 """What an agent is: to users, to the code that plays many games at once, and as a ranking bot."""
 
 import abc
-from typing import TYPE_CHECKING, Protocol, overload, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, cast, overload, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import compiled, kernel
-from azul_env.compiled.machine import Ints, wide
+from azul_env.compiled.machine import Floats, Ints, wide
 from azul_env.rules.chance import BOTS, Stream, checked_seed, draw_below, open_stream
-from azul_env.rules.game import Game, states_of
+from azul_env.rules.game import Game, game_view, states_of
 from azul_env.rules.move import Move
 from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS, Setting
-from azul_env.rules.state import States
+from azul_env.rules.state import States, setting_of
 from azul_env.support.errors import AzulError
 
 if TYPE_CHECKING:
@@ -85,6 +85,18 @@ class BatchAgent(HoldsBuffers, abc.ABC):
         self.choose(self._playable(game), _FIRST_ROW, self._streams, actions)
         return game.to_move(actions[0])
 
+    def analyse_each(self, states: States) -> Floats:
+        """(games, actions): what `analyse` gives, if there is an `analysis`, and elsewhere NaN."""
+        found = np.full((len(states), setting_of(states[0]).num_actions), np.nan, np.float32)
+        for row, values in enumerate(found):
+            self._analyse_into(values, states[row : row + 1])
+        return found
+
+    def _analyse_into(self, values: Floats, states: States) -> None:
+        game = game_view(states)
+        for move, value in cast(Any, self).analyse(game).items():
+            values[game.to_action(move)] = value
+
     def __repr__(self) -> str:
         return f"<Agent {self.name!r}>"
 
@@ -134,6 +146,11 @@ class RankingBot(BatchAgent):
         legal, values = np.empty((2, MAX_ACTIONS), np.int32)
         points = self._points(self._playable(game), legal, values).tolist()
         return {game.to_move(action): value for action, value in zip(legal, points, strict=False)}
+
+    def _analyse_into(self, values: Floats, states: States) -> None:
+        legal, scratch = np.empty((2, MAX_ACTIONS), np.int32)
+        points = self._points(states, legal, scratch)
+        values[legal[: len(points)]] = points
 
 
 @compiled

@@ -10,7 +10,7 @@ from azul_env.arena.chunks import Chunk, Failure, Log, Played, play_chunk
 from azul_env.arena.entrants import Entrant, enter
 from azul_env.arena.sprt import Sprt
 from azul_env.arena.tally import Tally
-from azul_env.parallel.workers import Workers
+from azul_env.parallel.workers import Workers, in_order
 from azul_env.replay.replay import Replay
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import Setting
@@ -80,7 +80,7 @@ class Series:
         with contextlib.closing(workers.map(play_chunk, chunks)) as results:
             # A test must not decide on whichever games happen to finish first.
             is_tested = any(match.sprt for match in self.matches)
-            for number, result in _in_order(results) if is_tested else results:
+            for number, result in in_order(results) if is_tested else results:
                 chunk = self._running.pop(number)
                 if chunk.match in self._over:
                     continue
@@ -134,15 +134,6 @@ class Series:
                     deals=range(start, min(start + size, deals)),
                     logged=start * setting.num_players < self._kept,
                 )
-
-
-def _in_order(results: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
-    early, due = {}, 0
-    for number, result in results:
-        early[number] = result
-        while due in early:
-            yield due, early.pop(due)
-            due += 1
 
 
 def play_match(

@@ -13,7 +13,18 @@ from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
 from azul_env.support.signals import stopping_as_on_ctrl_c
 
-_COMMANDS = ("train", "eval", "tournament", "watch", "play", "replay", "plot", "expert", "bench")
+_COMMANDS = (
+    "train",
+    "eval",
+    "tournament",
+    "watch",
+    "play",
+    "replay",
+    "plot",
+    "dataset",
+    "expert",
+    "bench",
+)
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 

@@ -51,6 +51,16 @@ class Workers:
         pass
 
 
+def in_order(results: Iterable[tuple[int, Result]]) -> Iterator[tuple[int, Result]]:
+    """What `Workers.map` yields, in the order of the tasks."""
+    early, due = {}, 0
+    for number, result in results:
+        early[number] = result
+        while due in early:
+            yield due, early.pop(due)
+            due += 1
+
+
 def attempt(request: bytes) -> bytes:
     """In a worker: run a pickled function and task, and pickle what it returns or raises."""
     try:
