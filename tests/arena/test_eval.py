@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from azul_env.replay.writing import ReplayLog
 from azul_env.rules.setting import Setting
 from azul_env.support.signals import handling
 from tests.arena.checkpoints import write_untrained
+from tests.systems import needs_posix
 
 AGENTS = """
 import random, signal
@@ -44,8 +44,9 @@ def stopped_by(name):
         signal.raise_signal(getattr(signal, name))
     return act
 
-SIGTERM, SIGHUP = stopped_by("SIGTERM"), stopped_by("SIGHUP")
+SIGTERM, SIGHUP, SIGBREAK = map(stopped_by, ["SIGTERM", "SIGHUP", "SIGBREAK"])
 """
+OTHER_STOPS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 @pytest.fixture(autouse=True)
@@ -184,7 +185,7 @@ def test_ctrl_c_reports_and_saves_the_finished_games(azul):
     assert f"Stopped after {result['games']} of 200 games." in run.err
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
+@pytest.mark.parametrize("stop", OTHER_STOPS, ids=lambda stop: stop.name)
 def test_games_are_saved_as_they_finish_and_any_stop_is_like_ctrl_c(azul, stop):
     with handling(stop, signal.SIG_DFL):  # the tests may run under nohup
         run = azul(f"eval greedy --vs random --vs mine.py:{stop.name} --games 6 --save games")
@@ -207,6 +208,7 @@ def test_ctrl_c_waits_for_the_games_that_are_being_saved(azul, monkeypatch):
 
 
 def test_a_full_disk_names_the_file_and_the_count(azul):
+    resource = pytest.importorskip("resource")
     azul("eval greedy --vs random --games 2")  # so that nothing is compiled on the full disk
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
@@ -231,6 +233,7 @@ def test_games_that_are_played_twice_are_pointed_out(azul, players, distinct):
     )
 
 
+@needs_posix
 def test_ctrl_c_in_a_terminal_stops_the_workers_too(tmp_path):
     (tmp_path / "stuck.py").write_text(
         "import os, pathlib, time\n"

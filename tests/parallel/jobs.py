@@ -26,7 +26,7 @@ def die_once(task):
 
 
 def die(_):
-    os.kill(os.getpid(), signal.SIGKILL)
+    os._exit(1)
 
 
 def nap(seconds):

@@ -14,6 +14,7 @@ from azul_env.parallel.workers import PackedFiles, open_workers
 from azul_env.support.errors import AzulError
 from azul_env.support.signals import uninterrupted
 from tests.parallel import jobs
+from tests.systems import needs_posix
 
 
 @pytest.fixture(scope="module", params=[1, 2])
@@ -59,6 +60,7 @@ def test_an_error_that_does_not_pickle_is_still_told():
         list(workers.map(jobs.fail_awkwardly, [0]))
 
 
+@needs_posix
 def test_workers_outlive_ctrl_c_and_stop_with_the_block():
     before = set(multiprocessing.active_children())
     with open_workers(jobs=2) as workers:

@@ -1,6 +1,5 @@
 import gzip
 import json
-import resource
 import signal
 import tracemalloc
 import warnings
@@ -124,6 +123,7 @@ def test_writers_that_replace_games_lose_none(file):
 
 
 def test_a_full_disk_leaves_no_half_game(file):
+    resource = pytest.importorskip("resource")
     file.write_text(TEXT)
     log, limits = ReplayLog(file), resource.getrlimit(resource.RLIMIT_FSIZE)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -5,6 +5,7 @@ import pytest
 
 from azul_env.support.atomic import check_writable, replacing, write_atomically
 from azul_env.support.errors import AzulError
+from tests.systems import needs_posix
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -21,6 +22,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert [(each.name, each.read_text()) for each in path.parent.iterdir()] == [("file", "old")]
 
 
+@needs_posix
 def test_links_and_permissions_are_kept(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     real.touch(0o600)
@@ -30,6 +32,7 @@ def test_links_and_permissions_are_kept(tmp_path):
     assert (real.read_bytes(), stat.S_IMODE(real.stat().st_mode)) == ("Zoë".encode(), 0o600)
 
 
+@needs_posix
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
