@@ -15,10 +15,14 @@ if "azul" in map(os.path.basename, sys.argv[:1]) or sys.orig_argv[1:3] == ["-m",
 
 from azul_env.envs.registration import env as env
 from azul_env.envs.registration import register_envs
+from azul_env.support.versions import package_version
 
 if TYPE_CHECKING:
     from azul_env.agents.protocol import Agent as Agent
     from azul_env.agents.specs import load_agent as load_agent
+    from azul_env.agents.user_policy import policy_agent as policy_agent
+    from azul_env.arena.evaluation import evaluate as evaluate
+    from azul_env.arena.round_robin import tournament as tournament
     from azul_env.encoding.games import Games as Games
     from azul_env.encoding.observation import action_mask as action_mask
     from azul_env.encoding.observation import observation_sections as observation_sections
@@ -42,12 +46,15 @@ _HOMES = {
     "RecordReplays": "envs.recorder",
     "action_mask": "encoding.observation",
     "analyse": "review.analysis",
+    "evaluate": "arena.evaluation",
     "load_agent": "agents.specs",
     "observation_sections": "encoding.observation",
     "observe": "encoding.observation",
     "permute_factories": "encoding.symmetry",
     "playouts": "rules.playout",
+    "policy_agent": "agents.user_policy",
     "read_replays": "replay.reading",
+    "tournament": "arena.round_robin",
 }
 __all__ = sorted(["env", *_HOMES])
 
@@ -55,6 +62,8 @@ register_envs()
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return package_version()
     if name not in _HOMES:
         raise AttributeError(f"module 'azul_env' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"azul_env.{_HOMES[name]}"), name)

@@ -26,36 +26,46 @@ def train(example, monkeypatch):
 
 def against_random(spec, capsys, *options):
     capsys.readouterr()
-    assert main(["eval", str(EXAMPLES / spec), "--vs", "random", "--json", *options]) == 0
+    assert main(["eval", str(spec), "--vs", "random", "--json", *options]) == 0
     return json.loads(capsys.readouterr().out)["results"][0]
+
+
+def check_the_saved_model_plays(capsys):
+    assert against_random("maskable_ppo.zip", capsys, "--games=4", "--allow-code")["games"] == 4
 
 
 def test_stock_maskable_ppo_trains_and_is_evaluated(monkeypatch, capsys, caplog):
     model = train("maskable_ppo.py", monkeypatch)["model"]
     assert model.num_timesteps == 2048
     assert not caplog.messages  # no forfeit, so the masks were used
-    assert against_random("stock_model_agent.py:agent", capsys, "--games", "4")["games"] == 4
+    check_the_saved_model_plays(capsys)
     assert len((EXAMPLES / "maskable_ppo.py").read_text().splitlines()) < 15
 
 
-def test_maskable_ppo_trains_through_the_aec_env(monkeypatch, caplog):
+def test_maskable_ppo_trains_through_the_aec_env(monkeypatch, capsys, caplog):
     model = train("maskable_ppo_aec.py", monkeypatch)["env"].model
     assert min(episode["l"] for episode in model.ep_info_buffer) >= 20
     assert not caplog.messages
+    check_the_saved_model_plays(capsys)
 
 
-def test_maskable_ppo_trains_under_subproc_vec_env():
+def test_maskable_ppo_trains_under_subproc_vec_env(capsys):
     pytest.importorskip("sb3_contrib")
     command = [sys.executable, EXAMPLES / "maskable_ppo_subproc.py", "1"]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "ep_rew_mean" in run.stdout
     assert "forfeit" not in run.stderr
-    assert Path("maskable_ppo.zip").exists()
+    check_the_saved_model_plays(capsys)
 
 
 @pytest.mark.parametrize("wall", ["coloured", "grey"])
 def test_the_one_function_bot_beats_random(wall, capsys):
-    assert against_random("my_bot.py:tidy", capsys, "--games", "20", "--wall", wall)["score"] > 0.9
+    assert (
+        against_random(EXAMPLES / "my_bot.py:tidy", capsys, "--games", "20", "--wall", wall)[
+            "score"
+        ]
+        > 0.9
+    )
 
 
 def test_mcts_beats_random(capsys):

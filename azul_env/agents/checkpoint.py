@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from azul_env.rules.setting import Setting
 from azul_env.support.atomic import write_atomically
 from azul_env.support.errors import AzulError, quote
+from azul_env.support.versions import ENV_ID
 
 Tensors = Mapping[str, NDArray[Any]]
 
@@ -24,7 +25,6 @@ BEST, LATEST, _PERIODIC = "best.safetensors", "latest.safetensors", "checkpoints
 STATE_ARCHITECTURE = "training-state"  # of the file that a run resumes from
 
 _FORMAT, _VERSION = "azul-checkpoint", 1
-_ENV_ID = "Azul-v0"  # the observation that the weights read
 _SHIPPED = Path(__file__).parent / "weights"
 
 
@@ -63,7 +63,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     metadata = {
         "format": _FORMAT,
         "version": str(_VERSION),
-        "env_id": _ENV_ID,
+        "env_id": ENV_ID,  # the observation that the weights read
         "wall": checkpoint.setting.wall,
         "num_players": str(checkpoint.setting.num_players),
         "architecture": json.dumps(checkpoint.architecture),
@@ -82,10 +82,10 @@ def read_checkpoint(path: Path) -> Checkpoint:
             if metadata.get("format") != _FORMAT:
                 raise AzulError("it is safetensors, but not written by `azul train`.")
             version, env_id = int(metadata["version"]), metadata["env_id"]
-            if version > _VERSION or env_id != _ENV_ID:
+            if version > _VERSION or env_id != ENV_ID:
                 raise AzulError(
                     f"it is version {version} for {quote(env_id)}, and this "
-                    f"release reads version {_VERSION} for {_ENV_ID!r}. Upgrade azul-env."
+                    f"release reads version {_VERSION} for {ENV_ID!r}. Upgrade azul-env."
                 )
             setting = Setting.checked(int(metadata["num_players"]), metadata["wall"])
             architecture, notes = (json.loads(metadata[key]) for key in ("architecture", "notes"))
@@ -95,8 +95,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
     except AzulError as error:
         raise AzulError(f"{name} cannot be read as a checkpoint: {error}") from None
     except (safetensors.SafetensorError, OSError) as error:
-        hint = " Play a stable-baselines3 model as file.py:name." if path.suffix == ".zip" else ""
-        raise AzulError(f"{name} is not a whole safetensors checkpoint ({error}).{hint}") from None
+        raise AzulError(f"{name} is not a whole safetensors checkpoint ({error}).") from None
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise AzulError(f"{name} is a damaged checkpoint: {error!r}.") from None
     return Checkpoint(setting, architecture, tensors, notes)
@@ -112,9 +111,18 @@ def periodic_path(run: Path, steps: int) -> Path:
 
 def read_best(path: Path) -> Checkpoint:
     """A checkpoint file, or the best checkpoint of a run folder."""
+    if runs := runs_of_sweep(path):
+        first = quote(str(next(iter(runs.values()))))
+        raise AzulError(f"{quote(str(path))} is a sweep. Name one of its runs, such as {first}.")
     if path.is_dir() and not (path / BEST).is_file():
         raise AzulError(f"{quote(str(path))} is a folder, but not a run with a {BEST}.")
     return read_checkpoint(path / BEST if path.is_dir() else path)
+
+
+def runs_of_sweep(folder: Path) -> dict[int, Path]:
+    """Each seed's run folder, in order. Anything but a sweep's folder has none."""
+    runs = () if not folder.is_dir() or (folder / BEST).exists() else folder.glob("seed-*/")
+    return dict(sorted((int(run.name[5:]), run) for run in runs if run.name[5:].isdecimal()))
 
 
 def checkpoints_in(run: Path) -> list[Path]:

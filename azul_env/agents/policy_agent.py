@@ -19,11 +19,13 @@ from azul_env.rules.setting import Setting
 from azul_env.rules.state import States, setting_of
 from azul_env.support.errors import AzulError, quote
 
+Logits = NDArray[np.floating]  # (games, actions), with minus infinity for an illegal action
+
 _ROWS_AT_ONCE = 128  # keeps the moves' hidden vectors in the processor's cache
 _GRAINS = 1 << 30
 
 
-class _PolicyAgent(BatchAgent):
+class PolicyAgent(BatchAgent):
     """Takes the most probable move or, with a temperature, draws one."""
 
     analysis = "probability"
@@ -39,20 +41,16 @@ class _PolicyAgent(BatchAgent):
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
             logits = self._logits(states.take(some))
-            if self._temperature:
-                _draw(states, some, streams, _softmax(logits, self._temperature), actions)
-            else:
-                actions[some] = logits.argmax(axis=1)
+            choose_by_logits(logits, self._temperature, states, some, streams, actions)
 
     def analyse(self, game: Game) -> dict[Move, float]:
-        chances = _softmax(self._logits(self._playable(game)), 1)[0].tolist()
-        return {move: chances[game.to_action(move)] for move in game.legal_moves()}
+        return by_move(game, softmax(self._logits(self._playable(game)), 1)[0])
 
     def analyse_each(self, states: States) -> Floats:
         logits = self._logits(states)
-        return np.where(logits > -np.inf, _softmax(logits, 1), np.nan).astype(np.float32)
+        return np.where(logits > -np.inf, softmax(logits, 1), np.nan).astype(np.float32)
 
-    def _logits(self, states: States) -> NDArray[np.float64]:
+    def _logits(self, states: States) -> Logits:
         with one_blas_thread():  # so that a close choice is the same in any process
             logits, masks = self._network_for(setting_of(states[0]))(states)
         if not np.isfinite(logits[masks != 0]).all():
@@ -60,7 +58,7 @@ class _PolicyAgent(BatchAgent):
         return np.where(masks, logits, -np.inf).astype(np.float64)
 
 
-class CheckpointAgent(_PolicyAgent):
+class CheckpointAgent(PolicyAgent):
     name = "checkpoint"
 
     def __init__(
@@ -85,7 +83,7 @@ class CheckpointAgent(_PolicyAgent):
         return self._network
 
 
-class ShippedAgent(_PolicyAgent):
+class ShippedAgent(PolicyAgent):
     name = "ppo"
 
     def weights_hash(self, setting: Setting) -> str:
@@ -111,11 +109,30 @@ def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:
             f"This checkpoint's policy is the class {quote(name)}, and importing it runs its code. "
             "If you trust it, pass --allow-code (in Python, load_agent(path, allow_code=True))."
         )
-    # The one hook from here into the training package: a user's own class is torch code.
+    # A hook from here into the training package: a user's own class is torch code.
     return importlib.import_module("azul_training.policies").TorchNetwork(checkpoint)
 
 
-def _softmax(logits: NDArray[np.float64], temperature: float) -> NDArray[np.float64]:
+def choose_by_logits(
+    logits: Logits,
+    temperature: float,
+    states: States,
+    rows: Rows,
+    streams: Streams,
+    actions: Actions,
+) -> None:
+    if temperature:
+        _draw(states, rows, streams, softmax(logits, temperature), actions)
+    else:
+        actions[rows] = logits.argmax(axis=1)
+
+
+def by_move(game: Game, chances: NDArray[np.floating]) -> dict[Move, float]:
+    return {move: float(chances[game.to_action(move)]) for move in game.legal_moves()}
+
+
+def softmax(logits: Logits, temperature: float) -> NDArray[np.float64]:
+    logits = np.ascontiguousarray(logits, np.float64)
     with np.errstate(over="ignore"):
         weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
     return weights / weights.sum(axis=1, keepdims=True)

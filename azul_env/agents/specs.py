@@ -1,15 +1,17 @@
 """From a spec, such as `search:ms=100`, to an agent."""
 
+import contextlib
 import importlib
 import math
 import os
 import re
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from azul_env.agents.protocol import Agent, BatchAgent
-from azul_env.agents.user import Origin, adopt
+from azul_env.agents.user import Origin, adopt, stock_models
 from azul_env.support.errors import AzulError, one_of, quote, suggest
 
 
@@ -29,6 +31,7 @@ BUILT_IN = {
     "ppo": _BuiltIn("policy_agent", "ShippedAgent", ("temperature",)),
     "expert": _BuiltIn("search_bot", "ExpertBot", ("nodes", "ms")),
 }
+_STOCK_OPTIONS = ("temperature", "vecnormalize")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):\w+")
 
 
@@ -37,7 +40,7 @@ def load_agent(
 ) -> Agent:
     """The agent that a spec names: a built-in, else an existing path, else an import.
 
-    `allow_code` lets a checkpoint import the policy class that it names.
+    `allow_code` lets a checkpoint import the policy class that it names, and SB3 unpickle a .zip.
     """
     if not isinstance(spec, str | os.PathLike):
         raise AzulError(f"An agent's spec is a text or a path, not {quote(spec)}.")
@@ -62,9 +65,11 @@ def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False
     if is_import(agent):
         origin = Origin.of(agent)
         return adopt(origin.load(), agent, seed, origin)
+    is_zip = split_path(f"{agent}.zip")[0] is not None  # SB3 adds that by itself
+    advice = f"Did you mean {quote(f'{agent}.zip')}?" if is_zip else suggest(name, BUILT_IN)
     raise AzulError(
         f"{quote(agent)} is not a built-in agent, an existing path, or an import such as "
-        f"file.py:name. {suggest(name, BUILT_IN)}"
+        f"file.py:name. {advice}"
     )
 
 
@@ -82,7 +87,8 @@ def is_import(spec: str) -> bool:
 
 def split_path(spec: str) -> tuple[Path | None, str]:
     """The existing file or folder that a spec names, if any, and the options after it."""
-    for place, options in ((spec, ""), spec.rpartition(":")[::2]):
+    colon = spec.partition("vecnormalize=")[0].rfind(":")  # that path may have a drive's colon
+    for place, options in ((spec, ""), (spec[: max(colon, 0)], spec[colon + 1 :])):
         path = os.path.expanduser(place)  # noqa: PTH111  (these two never raise)
         if os.path.exists(path) and not (options and place.endswith(".py")):  # noqa: PTH110
             return Path(path), options
@@ -97,6 +103,14 @@ def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool
 
     if path.suffix == ".py":
         raise AzulError(f"Say which agent in {quote(str(path))} to play, as in {path.name}:name.")
+    if path.suffix.lower() == ".zip" or (path.is_file() and _is_sb3s(path)):
+        chosen = _read_options("a MaskablePPO model", options, _STOCK_OPTIONS)
+        if not code:
+            raise AzulError(
+                f"SB3 unpickles {quote(str(path))} to load it, which can run any code. If you "
+                "trust it, pass --allow-code (in Python, allow_code=True)."
+            )
+        return stock_models().load_stock_agent(path, name, seed, **chosen)
     checkpoint = read_best(path)
     if checkpoint.architecture["name"] == STATE_ARCHITECTURE:
         raise AzulError(f"This is a run's training state. Play its {BEST} or its {LATEST}.")
@@ -107,6 +121,13 @@ def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool
     return _named(CheckpointAgent(checkpoint, seed, allow_code=code, **chosen), name)
 
 
+def _is_sb3s(path: Path) -> bool:
+    """SB3 adds no .zip to a name that has a dot, such as ppo_lr0.001."""
+    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "policy.pth" in archive.namelist()
+    return False
+
+
 def _named(agent: BatchAgent, name: str) -> BatchAgent:
     agent.name = name
     return agent
@@ -115,12 +136,15 @@ def _named(agent: BatchAgent, name: str) -> BatchAgent:
 def _read_options(owner: str, text: str, known: tuple[str, ...]) -> Mapping[str, Any]:
     if text and not known:
         raise AzulError(f"{owner} takes no options, but got {quote(text)}.")
-    options = {}
+    options: dict[str, Any] = {}
     for option in text.split(",") if text else ():
         key, _, value = option.partition("=")
         key = one_of(f"option of {owner}:", key.strip(), known)
         if key in options:
             raise AzulError(f"The option {key} of {owner} is given twice.")
+        if key == "vecnormalize":  # a path
+            options[key] = value
+            continue
         try:
             options[key] = float(value)
         except ValueError:

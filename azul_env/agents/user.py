@@ -13,8 +13,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from azul_env.agents.isolation import borrowing_globals, seed_globals
 from azul_env.agents.protocol import Actions, AgentError, BatchAgent, Rows, Streams
 from azul_env.rules.chance import derive_seed
@@ -55,28 +53,38 @@ class UserAgent(BatchAgent):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if self._origin and self._agent is None:
-            self._agent = self._origin.load()
+            found = self._origin.load()
+            self._agent = found._agent if isinstance(found, UserAgent) else found
 
     def _choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
         act = getattr(self._agent, "act", self._agent)
         for row in rows.tolist():
             game = game_view(states[row : row + 1])
-            seed = derive_seed(int(streams[row, game.current_player]))
-            streams[row, game.current_player] = np.uint64(seed)
-            if self._seeds_globals:
-                seed_globals(seed)
-            move = self._call(act, game.copy(seed=seed), row)
-            try:
-                game.copy().play(move)
-            except AzulError as error:
-                raise AgentError(f"{self.name} chose an illegal move. {error}", row) from None
+            move = self._call(act, game.copy(seed=self._next_seed(states, row, streams)), row=row)
+            self._check_move(game, move, row)
             actions[row] = game.to_action(move)
 
-    def _call(self, method: Any, game: Game, row: int = 0) -> Any:
+    def _next_seed(self, states: States, row: int, streams: Streams) -> int:
+        """From the mover's stream. In an env, it also seeds the global generators."""
+        mover = states["to_move"][row]
+        streams[row, mover] = seed = derive_seed(int(streams[row, mover]))
+        if self._seeds_globals:
+            seed_globals(seed)
+        return seed
+
+    def _check_move(self, game: Game, move: Any, row: int) -> None:
         try:
-            return method(game)
+            game.copy().play(move)
+        except AzulError as error:
+            raise AgentError(f"{self.name} chose an illegal move. {error}", row) from None
+
+    def _call(self, method: Any, *arguments: Any, row: int = 0) -> Any:
+        try:
+            return method(*arguments)
         except (Exception, SystemExit) as error:
-            raise AgentError(f"{self.name} raised {_describe(error)}", row) from error
+            wants_two = len(arguments) == 1 and "missing 1 required positional" in str(error)
+            advice = ". Wrap a function of observations and masks in policy_agent." * wants_two
+            raise AgentError(f"{self.name} raised {_describe(error)}{advice}", row) from error
 
 
 class AnalysingUserAgent(UserAgent):
@@ -103,15 +111,31 @@ def adopt(
             agent = agent()
         except Exception as error:
             raise AzulError(f"{agent.__name__}() raised {_describe(error)}") from error
+    if isinstance(agent, UserAgent) and name:  # such as a `policy_agent` in a user's file
+        agent = copy.copy(agent)
+        UserAgent.__init__(agent, agent._agent, name, seed, origin)
     if isinstance(agent, BatchAgent):
         return agent
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")
+    if sb3 and isinstance(agent, sb3.BaseAlgorithm) and not hasattr(agent, "act"):
+        return stock_models().StockAgent(agent, name or name_of(agent), seed)
     if not callable(getattr(agent, "act", agent)):
         raise AzulError(
             f"{name or quote(agent)} is not an agent. "
             "Give a spec, an object with act(game), or a function from game to move."
         )
     kind = AnalysingUserAgent if hasattr(agent, "analyse") else UserAgent
-    return kind(agent, name or getattr(agent, "__name__", type(agent).__name__), seed, origin)
+    return kind(agent, name or name_of(agent), seed, origin)
+
+
+def name_of(agent: Any) -> str:
+    return getattr(agent, "__name__", type(agent).__name__)
+
+
+def stock_models() -> ModuleType:
+    """A hook into the training package, since SB3's models are torch code."""
+    importlib.import_module("azul_training").require_train_extra()
+    return importlib.import_module("azul_training.stock_model")
 
 
 @dataclass(frozen=True)

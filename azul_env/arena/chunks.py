@@ -18,13 +18,14 @@ from azul_env.arena.entrants import Entrant, isolating_user_code
 from azul_env.arena.tally import SOLE_WIN, SOURCES_OF_POINTS, Tally
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import count_bits, local_copy, wide
+from azul_env.encoding.games import start_games
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Replay
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.ending import winners
-from azul_env.rules.game import Game, states_of
-from azul_env.rules.setting import MAX_PLAYERS, Setting
-from azul_env.rules.state import PLAYING, STATE, State, States, is_over
+from azul_env.rules.game import Game
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
+from azul_env.rules.state import PLAYING, State, States, empty_table, is_over
 from azul_env.rules.turn import is_legal, play
 from azul_env.rules.wall import bonuses, cell, full_colours, next_new_tile
 
@@ -46,14 +47,12 @@ class Chunk(NamedTuple):
     deals: range
     logged: bool
 
-    def opening(self, deal: int) -> Game:
-        return Game(*self.setting, seed=derive_seed(self.seed, deal))
-
     def replay(self, row: int, actions: NDArray[np.int16], forfeit: int | None = None) -> Replay:
         index, seat = divmod(row, self.setting.num_players)
         names = [self.names[each != seat] for each in range(self.setting.num_players)]
         moves = actions[actions != _NO_ACTION].tolist()
-        return record_game(self.opening(self.deals[index]), moves, players=names, forfeit=forfeit)
+        opening = Game(*self.setting, seed=derive_seed(self.seed, self.deals[index]))
+        return record_game(opening, moves, players=names, forfeit=forfeit)
 
 
 class Played(NamedTuple):
@@ -67,6 +66,7 @@ class Failure(NamedTuple):
 
     message: str
     replay: Replay | None
+    trace: str = ""  # of what the agent raised
 
 
 def play_chunk(chunk: Chunk) -> Played | Failure:
@@ -80,15 +80,17 @@ def play_chunk(chunk: Chunk) -> Played | Failure:
     except AgentError as error:
         offender = int(games.states["to_move"][error.row])
         replay = chunk.replay(error.row, games.log()[error.row], offender)
-        return Failure(f"{error}{_origin(error)}", replay)
+        trace = traceback.format_exception(error.__cause__) if error.__cause__ else []
+        return Failure(f"{error}{_origin(error)}", replay, "".join(trace))
     return Played(games.tally(), games.by_deal(), games.log() if chunk.logged else None)
 
 
 class _Games:
     def __init__(self, chunk: Chunk) -> None:
         players = chunk.setting.num_players
-        openings = (states_of(chunk.opening(deal)).tobytes() * players for deal in chunk.deals)
-        self.states = np.frombuffer(bytearray().join(openings), STATE)
+        seeds = np.array([derive_seed(chunk.seed, deal) for deal in chunk.deals], np.uint64)
+        self.states = empty_table(chunk.setting, DEFAULT_MAX_ROUNDS).repeat(len(seeds) * players)
+        start_games(self.states, seeds.repeat(players))
         self._seats = np.arange(len(self.states)) % players
         self._streams = np.zeros((len(self.states), MAX_PLAYERS), np.uint64)
         self._streams[:, :players] = [
@@ -154,7 +156,7 @@ class _Games:
 
 
 def _origin(error: AgentError) -> str:
-    """The innermost line outside our package that led to an agent's error, in place of a trace."""
+    """The innermost line outside our package that led to an agent's error."""
     frames = traceback.extract_tb(error.__cause__.__traceback__) if error.__cause__ else []
     ours = Path(__file__).parents[1]
     theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]

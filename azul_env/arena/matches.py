@@ -5,11 +5,14 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from azul_env.agents.protocol import AgentError
 from azul_env.arena.chunks import Chunk, Failure, Log, Played, play_chunk
 from azul_env.arena.entrants import Entrant, enter
+from azul_env.arena.seeds import Scores
 from azul_env.arena.sprt import Sprt
-from azul_env.arena.tally import Tally
+from azul_env.arena.tally import SOLE_WIN, Tally
 from azul_env.parallel.workers import Workers, in_order
 from azul_env.replay.replay import Replay
 from azul_env.rules.chance import derive_seed
@@ -18,6 +21,7 @@ from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.signals import uninterrupted
 
 _DEALS_PER_CHUNK = 128  # for fast agents; slow ones get one, to spread well and to stop soon
+_DEALS_PER_CALL = 512  # the same for a user's policy, each call of which has a cost of its own
 _DEALS_PER_LOOK = 16  # the same, under a sequential test
 _MOST_GAMES = 10**12
 
@@ -52,6 +56,15 @@ class Match(NamedTuple):
     def games(self) -> int:
         return self.deals * self.setting.num_players
 
+    @property
+    def deals_per_chunk(self) -> int:
+        if self.agent.agent.slow or self.opponent.agent.slow:
+            return 1
+        if self.sprt:
+            return _DEALS_PER_LOOK
+        is_users = self.agent.is_users or self.opponent.is_users
+        return _DEALS_PER_CALL if is_users else _DEALS_PER_CHUNK
+
     def is_over(self, tally: Tally) -> bool:
         return tally.deals == self.deals or bool(self.sprt and self.sprt.accepted(tally.pairs))
 
@@ -59,13 +72,18 @@ class Match(NamedTuple):
 class Series:
     """Some matches and their results so far, which are whole whenever `play` stops."""
 
-    def __init__(self, matches: Sequence[Match], *, replays: int = 0) -> None:
+    def __init__(
+        self, matches: Sequence[Match], *, replays: int = 0, keeps_deals: bool = False
+    ) -> None:
         """`replays` is how many of each match's first games to keep."""
         self.matches = matches
         self.tallies = [Tally.empty(match.setting.num_players) for match in matches]
-        self.games, self.planned_games = 0, sum(match.games for match in matches)
+        self._is_tested = any(match.sprt for match in matches)
+        self.games = 0
+        self.planned_games = None if self._is_tested else sum(match.games for match in matches)
         self.failure: Failure | None = None
         self._kept = replays
+        self._by_deal = [np.zeros(match.deals, np.int8) for match in matches if keeps_deals]
         self._over: set[int] = set()
         self._running: dict[int, Chunk] = {}
         self._logs: dict[int, tuple[Chunk, Log]] = {}
@@ -79,8 +97,7 @@ class Series:
         chunks = (self._running.setdefault(*each) for each in enumerate(self._chunks(workers)))
         with contextlib.closing(workers.map(play_chunk, chunks)) as results:
             # A test must not decide on whichever games happen to finish first.
-            is_tested = any(match.sprt for match in self.matches)
-            for number, result in in_order(results) if is_tested else results:
+            for number, result in in_order(results) if self._is_tested else results:
                 chunk = self._running.pop(number)
                 if chunk.match in self._over:
                     continue
@@ -95,6 +112,19 @@ class Series:
     def played(self) -> list[tuple[Match, Tally]]:
         """The matches of which some games are finished."""
         return [each for each in zip(self.matches, self.tallies, strict=True) if each[1].deals]
+
+    def scores_by_opponent(self) -> dict[Entrant, Scores]:
+        """With `keeps_deals`: each agent's score on each deal, for opponents that all have met."""
+        rows: dict[Entrant, list[Scores]] = {}
+        for match, shares in zip(self.matches, self._by_deal, strict=True):
+            most = SOLE_WIN * match.setting.num_players
+            rows.setdefault(match.opponent, []).append(shares / most)
+        unmet = {
+            each.opponent for index, each in enumerate(self.matches) if index not in self._over
+        }
+        return {
+            opponent: np.array(each) for opponent, each in rows.items() if opponent not in unmet
+        }
 
     def take_replays(self, *, in_turn: bool = False) -> Iterator[Replay]:
         """The kept games, match by match and deal by deal, each given once.
@@ -113,15 +143,16 @@ class Series:
         self.games += played.tally.games
         if self.matches[chunk.match].is_over(tally):
             self._over.add(chunk.match)
+        if self._by_deal:
+            self._by_deal[chunk.match][chunk.deals] = played.by_deal
         if played.log is not None:
             self._logs[number] = chunk, played.log
 
     def _chunks(self, workers: Workers) -> Iterator[Chunk]:
         entrants = {each for match in self.matches for each in (match.agent, match.opponent)}
         sent = {entrant: entrant.send_to(workers) for entrant in entrants}
-        for index, (agent, opponent, setting, deals, seed, sprt) in enumerate(self.matches):
-            is_slow = agent.agent.slow or opponent.agent.slow
-            size = 1 if is_slow else _DEALS_PER_LOOK if sprt else _DEALS_PER_CHUNK
+        for index, (agent, opponent, setting, deals, seed, _) in enumerate(self.matches):
+            size = self.matches[index].deals_per_chunk
             for start in range(0, deals, size):
                 if index in self._over:
                     break

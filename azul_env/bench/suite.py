@@ -14,11 +14,11 @@ import numpy as np
 import pettingzoo
 from pettingzoo.env_registry.exceptions import FailedToImport
 
-from azul_env.envs.registration import ENV_ID
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.move import Move
 from azul_env.rules.playout import play_out, playouts
 from azul_env.rules.setting import Setting
+from azul_env.support.versions import ENV_ID
 
 Key = TypeVar("Key")
 Workload = Iterator[tuple[int, float]]  # endless; each item is some work done, and its seconds

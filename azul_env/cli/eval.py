@@ -1,7 +1,5 @@
 """`azul eval`."""
 
-import json
-import sys
 from typing import Annotated
 
 import typer
@@ -21,14 +19,22 @@ from azul_env.cli.flags import (
 
 
 def command(
-    agent: Annotated[str, argument("AGENT", "A bot, a checkpoint, a run folder or file.py:name.")],
+    agent: Annotated[
+        str, argument("AGENT", "A bot, a checkpoint, a run or sweep, model.zip or file.py:name.")
+    ],
     vs: Annotated[
         list[str] | None,
         option("SPEC", "An opponent; repeat it for more matches. [default: every built-in agent]"),
     ] = None,
     games: Annotated[
         int | None,
-        typer.Option(help="Games in each match. [default: 1000, or 100 with search or expert]"),
+        typer.Option(
+            help="Games in each match; with --sprt, the most. Default: 1000; with search, 100."
+        ),
+    ] = None,
+    sprt: Annotated[
+        str | None,
+        option("ELO0,ELO1", "Play until a sequential test decides between these Elo leads."),
     ] = None,
     seed: Seed = 0,
     players: Players = None,
@@ -40,26 +46,13 @@ def command(
     allow_code: AllowCode = False,
 ) -> None:
     """Measure an agent in matches against others."""
-    from azul_env.arena.entrants import enter
-    from azul_env.arena.evaluation import evaluation_matches, evaluation_report, setting_for
-    from azul_env.arena.matches import Series
-    from azul_env.cli.match_running import MatchRunner
-    from azul_env.cli.match_tables import evaluation_tables
-    from azul_env.replay.writing import ReplayLog
-    from azul_env.support.errors import whole_number
+    from azul_env.arena.evaluation import evaluate
+    from azul_env.cli.match_running import print_result
 
-    seed = whole_number("The seed", seed, 0)
-    log = None if save is None else ReplayLog(save)
-    entrant, *opponents = (enter(spec, allow_code=allow_code) for spec in (agent, *(vs or ())))
-    setting = setting_for([entrant, *opponents], players, wall)
-    matches = evaluation_matches(entrant, opponents, setting, games, seed)
-    series = Series(matches, replays=sys.maxsize if log else 0)
-
-    runner = MatchRunner(series, log)
-    runner.play(jobs, ray)
-    report = evaluation_report(series, seed)
-    if as_json:
-        print(json.dumps(report, indent=2))
-    elif series.played():
-        print(evaluation_tables(report))
-    runner.conclude()
+    print_result(
+        lambda: evaluate(
+            agent, vs or None, games, seed=seed or 0, num_players=players, wall=wall, jobs=jobs,
+            save=save, sprt=sprt, ray=ray, allow_code=allow_code,
+        ),
+        as_json,
+    )  # fmt: skip

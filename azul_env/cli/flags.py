@@ -54,7 +54,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Jobs = Annotated[int, typer.Option(help="Processes to use.")]
 Ray = Annotated[str | None, option("ADDRESS", "Work on this Ray cluster.")]
 AllowCode = Annotated[
-    bool, typer.Option("--allow-code", help="Let a stored file import the code that it names.")
+    bool,
+    typer.Option("--allow-code", help="Let a stored file run the code that it names or holds."),
 ]
 
 Speed = Annotated[float, typer.Option(callback=_checked_speed, help="Moves a second.")]

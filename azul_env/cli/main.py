@@ -6,16 +6,19 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
 from azul_env.support.signals import stopping_as_on_ctrl_c
+from azul_env.support.versions import package_version
 
 _COMMANDS = (
     "train",
     "eval",
+    "compare",
     "tournament",
     "watch",
     "play",
@@ -38,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": str.lower},
     )
+    app.callback()(_options)
     for name in _COMMANDS:
         module = importlib.import_module(f"azul_env.cli.{name}")
         app.command(name, cls=getattr(module, "Command", None))(module.command)
@@ -61,6 +65,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         _tell("Error:", f"{error.filename}: {error.strerror}." if error.filename else str(error))
         return _BAD_INPUT
     return 0
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print("azul", package_version())
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _tell(label: str, message: str) -> None:

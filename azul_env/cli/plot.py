@@ -11,19 +11,21 @@ from azul_env.support.printing import printable
 
 def command(
     runs: Annotated[list[Path], path_argument("RUN ...", "Run folders, or folders of them.")],
-    out: Annotated[Path, path_option("FILE.png", "The picture.")] = Path("curves.png"),
+    out: Annotated[Path, path_option("FILE", "The picture: .png, .svg or .pdf.")] = Path(
+        "curves.png"
+    ),
     measure: Annotated[
         list[str] | None,
         typer.Option(help="A column of metrics.csv. May be repeated. Default: the match scores."),
     ] = None,
     x: Annotated[str, typer.Option("--x", help="steps or seconds.")] = "steps",
 ) -> None:
-    """Draw learning curves. Runs that differ only in their seed share a band."""
+    """Draw learning curves. Runs that differ only in their seed share a line and a band."""
     from azul_training import require_train_extra
 
     require_train_extra()
-    check_output(out, "png")
-    from azul_training.runs.curves import plot
+    from azul_training.runs.curves import format_of, plot
 
-    plot(runs, out, measure or (), x.lower())
+    check_output(out, format_of(out))
+    plot(runs, out, measures=measure or (), x=x)
     print(printable(out))

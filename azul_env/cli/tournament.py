@@ -1,6 +1,5 @@
 """`azul tournament`."""
 
-import json
 from typing import Annotated
 
 import typer
@@ -34,29 +33,21 @@ def command(
     allow_code: AllowCode = False,
 ) -> None:
     """Rate agents in a two-player round robin, with greedy at 1000."""
-    from azul_env.arena import round_robin
-    from azul_env.arena.evaluation import setting_for
-    from azul_env.arena.matches import Series
-    from azul_env.cli.match_running import MatchRunner
-    from azul_env.cli.match_tables import tournament_tables
+    from azul_env.arena.results import Result
+    from azul_env.arena.round_robin import report_as_csv, tournament
+    from azul_env.cli.match_running import print_result
     from azul_env.support.atomic import write_atomically
-    from azul_env.support.errors import whole_number
 
-    seed = whole_number("The seed", seed, 0)
+    def write_csv(result: Result) -> None:
+        if csv is not None and (report := result.to_dict())["matches"]:
+            write_atomically(csv, report_as_csv(report))
+
     if csv is not None:
         check_output(csv, "csv")
-    field = round_robin.enter_field(specs, allow_code=allow_code)
-    series = Series(round_robin.round_robin(field, setting_for(field, 2, wall), games, seed))
-
-    runner = MatchRunner(series)
-    runner.play(jobs, ray)
-    report = round_robin.tournament_report(field, series, seed)
-    try:
-        if as_json:
-            print(json.dumps(report, indent=2))
-        elif series.played():
-            print(tournament_tables(report))
-    finally:  # the terminal may have gone
-        if csv is not None and series.played():
-            write_atomically(csv, round_robin.report_as_csv(report))
-    runner.conclude()
+    print_result(
+        lambda: tournament(
+            specs, games, seed=seed or 0, wall=wall, jobs=jobs, ray=ray, allow_code=allow_code
+        ),
+        as_json,
+        write_csv,
+    )

@@ -63,7 +63,7 @@ class Games:
         self._setting = Setting.checked(num_players, wall)
         table = empty_table(self._setting, checked_max_rounds(max_rounds))
         self._states = table.repeat(whole_number("n", n, 0))
-        _start(self._states, checked_seed(seed) + np.arange(n, dtype=np.uint64))
+        start_games(self._states, checked_seed(seed) + np.arange(n, dtype=np.uint64))
 
     @classmethod
     def of(cls, games: "Iterable[Game | Games]") -> "Games":
@@ -212,7 +212,7 @@ def _checked_index(index: Any) -> Any:
 
 
 @kernel
-def _start(states: States, seeds: NDArray[np.uint64]) -> None:
+def start_games(states: States, seeds: NDArray[np.uint64]) -> None:
     for row in range(len(states)):
         start_game(states[row], seeds[row])
 

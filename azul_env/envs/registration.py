@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import gymnasium
 import pettingzoo
 
+from azul_env.support.versions import ENV_ID
+
 if TYPE_CHECKING:
     from azul_env.envs.aec import AzulAECEnv
-
-ENV_ID = "Azul-v0"
 
 
 def register_envs() -> None:

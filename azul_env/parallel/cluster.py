@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
+import cloudpickle
 import ray
 
 from azul_env.parallel.workers import ATTEMPTS, KEPT_DYING, Workers, attempt, result_of, shared
@@ -54,7 +55,7 @@ class Cluster(Workers):
 
     def share(self, value: Any) -> Callable[[], Any]:
         # As bytes: Ray's own arrays are read-only, and numba would compile again for those.
-        reference = ray.put(pickle.dumps(value))
+        reference = ray.put(cloudpickle.dumps(value))
         self._references[key := reference.hex()] = reference
         handle = functools.partial(shared, _fetch, key)
         weakref.finalize(handle, self._references.pop, key, None)

@@ -44,7 +44,10 @@ class Workers:
             yield index, function(task)
 
     def share(self, value: Value) -> Callable[[], Value]:
-        """A small handle to put in tasks, so that a large value is not sent with each of them."""
+        """A small handle to put in tasks, so that a large value is not sent with each of them.
+
+        The value may hold a lambda, or what a notebook defines.
+        """
         return lambda: value
 
     def close(self) -> None:

@@ -12,7 +12,9 @@ from azul_env.support.printing import printable
 class Progress(progress.Progress):
     """It shows the share done and the time left or, if `counting`, the count and the time spent."""
 
-    def __init__(self, total: int, done: int, shown: bool, *, counting: bool = False) -> None:
+    def __init__(
+        self, total: int | None, done: int, shown: bool, *, counting: bool = False
+    ) -> None:
         console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
         console.width -= 3  # room for the ^C that a terminal echoes, which strands the bar
         self.has_bar = shown and console.is_interactive

@@ -102,12 +102,6 @@ def test_a_wrong_tensor_is_named(bias, message, tmp_path):
     assert "score.bias" in str(raised.value)
 
 
-def test_a_stable_baselines_zip_gets_a_hint(tmp_path):
-    (tmp_path / "model.zip").write_bytes(b"PK\x03\x04")
-    with pytest.raises(AzulError, match=r"as file\.py:name"):
-        load_agent(tmp_path / "model.zip")
-
-
 def test_only_our_errors_come_from_a_damaged_file(tmp_path):
     whole, rng, refused = MOVES.read_bytes(), random.Random(0), 0
     header = 8 + int.from_bytes(whole[:8], "little")

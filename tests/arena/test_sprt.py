@@ -1,4 +1,3 @@
-import functools
 import math
 
 import numpy as np
@@ -9,33 +8,14 @@ from azul_env.arena.sprt import BOUND, Sprt
 from azul_env.parallel.workers import Workers
 from azul_env.rules.setting import SETTINGS, Setting
 from azul_env.support.errors import AzulError
-
-
-def chances_of_pairs(elo, split, draws=0.02):
-    """A deal picks the winning seat with chance `split`. Otherwise its games are independent."""
-    score = (1 / (1 + 10 ** (-elo / 400)) - split / 2) / (1 - split)
-    game = [1 - score - draws / 2, draws, score - draws / 2]
-    return (1 - split) * np.convolve(game, game) + split * np.eye(5)[2]
-
-
-def simulate(test, elo, split, step, matches):
-    """How often H1 is accepted, and the mean number of games, with a look every `step` deals."""
-    rng, chances = np.random.default_rng(0), chances_of_pairs(elo, split)
-    accepted, passed, games = functools.cache(test.accepted), 0, 0
-    for _ in range(matches):
-        deals = np.zeros(5, int)
-        while not accepted(tuple(deals.tolist())):
-            deals += rng.multinomial(step, chances)
-        passed += accepted(tuple(deals.tolist())) == "H1"
-        games += 2 * deals.sum()
-    return passed / matches, games / matches
+from tests.arena.simulations import sprt_outcomes
 
 
 @pytest.mark.parametrize(("leads", "split", "step"), [((0, 40), 0.3, 16), ((-50, 100), 0, 1)])
 def test_each_wrong_decision_is_about_as_rare_as_promised(leads, split, step):
     test = Sprt(*leads)
-    assert 0.015 < simulate(test, test.elo0, split, step, 400)[0] < 0.07
-    assert 0.93 < simulate(test, test.elo1, split, step, 400)[0] < 0.985
+    assert 0.015 < sprt_outcomes(test, test.elo0, split, step, 400)[0] < 0.07
+    assert 0.93 < sprt_outcomes(test, test.elo1, split, step, 400)[0] < 0.985
 
 
 def test_with_two_results_it_is_walds_test_of_a_coin():

@@ -8,11 +8,17 @@ from azul_env.support.errors import AzulError
 if TYPE_CHECKING:
     from azul_training.policies import load_policy
     from azul_training.ppo.trainer import train
+    from azul_training.runs.curves import plot
     from azul_training.vec_env import make_vec_env
 
-__all__ = ["load_policy", "make_vec_env", "train"]
+__all__ = ["load_policy", "make_vec_env", "plot", "train"]
 
-_HOMES = {"load_policy": "policies", "make_vec_env": "vec_env", "train": "ppo.trainer"}
+_HOMES = {
+    "load_policy": "policies",
+    "make_vec_env": "vec_env",
+    "plot": "runs.curves",
+    "train": "ppo.trainer",
+}
 _EXTRA = ("torch", "sb3_contrib", "tensorboard", "matplotlib")
 
 

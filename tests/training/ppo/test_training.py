@@ -208,8 +208,10 @@ def test_a_run_that_blows_up_gets_our_error(policy):
 
 
 def test_a_sweep_gives_each_seeds_own_weights_on_any_number_of_jobs(azul):
-    status, out, _ = azul(f"train {write_tiny()} --seed 4 --seeds 2 --jobs 2 --out sweep")
+    status, out, err = azul(f"train {write_tiny()} --seed 4 --seeds 2 --jobs 2 --out sweep")
     assert (status, out) == (0, "sweep/seed-4\nsweep/seed-5\n")
+    assert "\nsweep/seed-5  greedy" in err
+    assert "counts the variation between seeds" in err
     assert latest("sweep/seed-5").weights_hash == latest(train_tiny("a", {"seed": 5})).weights_hash
     assert len(json.loads(Path("sweep/seed-5/run.json").read_text())["launches"]) == 1
     assert azul("train tiny.yaml --seed 4 --seeds 3 --out sweep").status == 2

@@ -1,11 +1,15 @@
 """`azul plot`."""
 
+import io
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
+
+import azul_training
 
 
 def write_run(folder, scores, seed=0, steps=300):
@@ -38,6 +42,26 @@ def test_seeds_share_a_line_and_a_band(azul, figures):
     assert [text.get_text() for text in legend.texts] == ["sweep (2 seeds)", r" _\$\bad\$"]
 
 
+@pytest.mark.parametrize(("kind", "start"), [("svg", b"<?xml"), ("PDF", b"%PDF")])
+def test_other_formats_are_written_alike_each_time(azul, kind, start):
+    write_run("run", [0.2, 0.6])
+    assert azul(f"plot run --out a.{kind}").status == azul(f"plot run --out b.{kind}").status == 0
+    picture = Path(f"a.{kind}").read_bytes()
+    assert (picture[: len(start)], picture) == (start, Path(f"b.{kind}").read_bytes())
+    assert b"Type3" not in picture
+    assert b"Band" not in picture
+
+
+def test_in_python_the_curves_display_themselves(azul):
+    write_run("<a>/seed-0", [0.2, 0.6])
+    write_run("<a>/seed-1", [0.4, 0.8], seed=1)
+    figure = azul_training.plot("<a>", "curves.svg", measures="entropy")
+    assert Image.open(io.BytesIO(figure._repr_png_())).format == "PNG"
+    texts = list(ElementTree.parse("curves.svg").getroot().itertext())
+    assert {"entropy", "<a> (2 seeds)"} <= set(texts)
+    assert any("their minimum to their maximum" in text for text in texts)
+
+
 def test_any_measure_goes_against_time(azul, figures):
     write_run("run", [0.2, 0.6])
     write_run("sweep/seed-0", [0.3], steps=9)
@@ -52,7 +76,7 @@ def test_any_measure_goes_against_time(azul, figures):
         ("nowhere", "not a run folder"),
         ("run --measure entrpy", "Did you mean 'entropy'"),
         ("run --x games", "--x"),
-        ("run --out curves.svg", "must end in .png"),
+        ("run --out curves.jpg", "must end in .png, .svg or .pdf"),
         ("young", "No checkpoint has played"),
         ("damaged", "line 2: Under 'score_vs_greedy', 'high' is not a number"),
     ],

@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from azul_env.arena.entrants import Entrant
+from azul_env.agents.checkpoint import runs_of_sweep
+from azul_env.arena.entrants import Entrant, Sweep, enter
+from azul_env.arena.evaluation import evaluate
 from azul_env.parallel.workers import PackedFiles, Workers, open_workers
 from azul_env.support.atomic import StrPath, write_atomically
 from azul_env.support.errors import AzulError, whole_number
@@ -32,8 +34,8 @@ class _Task(NamedTuple):
 
 def seeds_in(folder: Source | None) -> list[int]:
     """The seeds that a sweep's folder holds."""
-    runs = Path(folder).glob("seed-*") if isinstance(folder, str | os.PathLike) else ()
-    return sorted(int(run.name[5:]) for run in runs if run.name[5:].isdecimal() and is_run(run))
+    runs = runs_of_sweep(Path(folder)) if isinstance(folder, str | os.PathLike) else {}
+    return [seed for seed, run in runs.items() if is_run(run)]
 
 
 def sweep(
@@ -74,7 +76,18 @@ def sweep(
         whole = dataclasses.replace(launches[0], folder=root)
         print(printable(f"The sweep stopped. {whole.how_to_go_on('train')}"), file=sys.stderr)
         raise
+    _print_summary(root, launches, dependencies[0].opponents)
     return [launch.folder for launch in launches]
+
+
+def _print_summary(
+    root: Path, launches: list[Launch[TrainConfig]], opponents: Mapping[str, Entrant]
+) -> None:
+    """On `azul eval`'s deals, since those that chose each run's best would flatter it."""
+    plan = launches[0].config.checkpoints
+    runs = [enter(launch.folder, allow_code=True) for launch in launches]
+    rivals = [opponents[spec] for spec in plan.all_opponents]
+    print(f"\n{evaluate(Sweep(str(root), runs), rivals, plan.games)}\n", file=sys.stderr)
 
 
 def _train_all(

@@ -1,18 +1,21 @@
 """Learning curves: the score against each opponent, with a band across seeds."""
 
+import io
 import json
+import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from azul_env.support.atomic import replacing
+from azul_env.support.atomic import StrPath, write_atomically
 from azul_env.support.documents import read_yaml
 from azul_env.support.errors import AzulError, one_of, quote
 from azul_env.support.printing import printable
@@ -20,13 +23,57 @@ from azul_training.runs.launch import CONFIG
 from azul_training.runs.metrics import METRICS, SCORE, Row, read_metrics
 
 _PANELS_ACROSS = 3
+_BAND = "Line: the mean of the seeds. Band: their minimum to their maximum."
+_UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # metadata
 _Seeds = dict[Path, list[Row]]  # runs that differ only in their seed
 
 
-def plot(paths: Sequence[Path], out: Path, measures: Sequence[str], across: str) -> None:
-    if out.suffix.lower() != ".png":
-        raise AzulError(f"The picture is a PNG, so {quote(str(out))} must end in .png.")
-    groups = _group_by_config([run for path in paths for run in _runs_in(path)])
+class Curves(Figure):
+    """A figure that a notebook displays without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        return _picture(self, "png")
+
+
+def plot(
+    runs: StrPath | Iterable[StrPath],
+    out: StrPath | None = None,
+    *,
+    measures: str | Sequence[str] = (),
+    x: str = "steps",
+) -> Figure:
+    """The curves of runs, sweeps or folders of them, as `azul plot` draws them.
+
+    `out` is a .png, .svg or .pdf file to write. `measures` are columns of metrics.csv.
+    """
+    kind = None if out is None else format_of(out)
+    paths = [runs] if isinstance(runs, str | os.PathLike) else runs
+    found = [run for path in paths for run in _runs_in(Path(path).expanduser())]
+    figure = _figure(
+        _group_by_config(found), [measures] if isinstance(measures, str) else measures, x
+    )
+    if out is not None and kind:
+        write_atomically(Path(out).expanduser(), _picture(figure, kind))
+    return figure
+
+
+def format_of(out: StrPath) -> str:
+    if (kind := Path(out).suffix[1:].lower()) not in _UNDATED:
+        raise AzulError(f"{quote(os.fspath(out))} must end in .png, .svg or .pdf.")
+    return kind
+
+
+def _picture(figure: Figure, kind: str) -> bytes:
+    """Its text stays text. Journals refuse the Type 3 fonts of matplotlib's own PDFs."""
+    file = io.BytesIO()
+    style = rc_context({"svg.fonttype": "none", "svg.hashsalt": "azul", "pdf.fonttype": 42})
+    with style, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name's letter that the font lacks
+        figure.savefig(file, format=kind, metadata=_UNDATED[kind])
+    return file.getvalue()
+
+
+def _figure(groups: list[_Seeds], measures: Sequence[str], across: str) -> Figure:
     rows = [row for seeds in groups for run in seeds.values() for row in run]
     known = list(dict.fromkeys(name for row in rows for name in row))
     shown = [one_of("measure", name if name in known else name.lower(), known) for name in measures]
@@ -36,7 +83,7 @@ def plot(paths: Sequence[Path], out: Path, measures: Sequence[str], across: str)
     across = one_of("value of --x:", across, ("steps", "seconds"))
 
     wide, high = min(len(shown), _PANELS_ACROSS), -(-len(shown) // _PANELS_ACROSS)
-    figure = Figure((max(6, 4.2 * wide), 3.3 * high + 0.5), dpi=110, layout="constrained")
+    figure = Curves((max(6, 4.2 * wide), 3.3 * high + 0.5), dpi=110, layout="constrained")
     lines = {}
     for number, name in enumerate(shown, 1):
         axes = figure.add_subplot(high, wide, number)
@@ -49,10 +96,12 @@ def plot(paths: Sequence[Path], out: Path, measures: Sequence[str], across: str)
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
     labels = [_literal(_label(groups[index])) for index in lines]
-    figure.legend(lines.values(), labels, loc="outside lower center", ncols=2 * wide, frameon=False)
-    with replacing(out) as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a name's letter that the font lacks
-        figure.savefig(file, format="png")
+    has_band = any(axes.collections for axes in figure.axes)
+    figure.legend(
+        lines.values(), labels, loc="outside lower center", ncols=2 * wide, frameon=False,
+        title=_BAND if has_band else None,
+    )  # fmt: skip
+    return figure
 
 
 def _runs_in(path: Path) -> list[Path]:

@@ -1,0 +1,132 @@
+"""The hook by which `azul_env.agents` plays a MaskablePPO model that a user trained with SB3."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
+
+from azul_env.agents.checkpoint import Checkpoint
+from azul_env.agents.isolation import borrowing_globals
+from azul_env.agents.networks import Network
+from azul_env.agents.policy_agent import PolicyAgent
+from azul_env.compiled.machine import Floats
+from azul_env.encoding.observation import ROUNDS_LEFT_UNIT, Mask, encode, observation_size
+from azul_env.rules.setting import SETTINGS, Setting
+from azul_env.rules.state import States
+from azul_env.support.errors import AzulError, quote
+from azul_training.runs.torch_glue import using_threads
+
+_UNUSED = {"learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0}  # code of another Python
+_OR_WRAP = "Play any other model through azul_env.policy_agent."
+
+
+class StockAgent(PolicyAgent):
+    """It shares the model's weights, so it follows further training."""
+
+    def __init__(
+        self,
+        model: Any,
+        name: str,
+        seed: int | None = None,
+        *,
+        normaliser: VecNormalize | None = None,
+        temperature: float = 0,
+    ) -> None:
+        super().__init__(seed, temperature=temperature)
+        if not isinstance(model, MaskablePPO):
+            raise AzulError(f"This is a {type(model).__name__}, not a MaskablePPO. {_OR_WRAP}")
+        self.name, self._policy, self._setting = name, model.policy, _setting_of(model, name)
+        self._normaliser = normaliser or model.get_vec_normalize_env()
+        _check_normaliser(model, self._normaliser, name)
+
+    def check(self, setting: Setting) -> None:
+        Checkpoint(self._setting, {}, {}).check(setting, self.name)
+
+    def weights_hash(self, setting: Setting) -> str:
+        weights = self._policy.state_dict().items()
+        tensors = {name: each.float().numpy(force=True) for name, each in weights}
+        return Checkpoint(setting, {}, tensors).weights_hash
+
+    def _network_for(self, setting: Setting) -> Network:
+        return self._network
+
+    @torch.no_grad()
+    def _network(self, states: States) -> tuple[Floats, Mask]:
+        observations, masks = encode(states, self._setting)
+        seen: Any = observations
+        if isinstance(space := self._policy.observation_space, spaces.Dict):
+            seen = {key: observations if key == "observation" else masks for key in space}
+        if self._normaliser:
+            seen = self._normaliser.normalize_obs(seen)
+        self._policy.set_training_mode(False)
+        with using_threads(1):
+            found: Any = self._policy.get_distribution(self._policy.obs_to_tensor(seen)[0], masks)
+        return found.distribution.logits.numpy(force=True), masks
+
+
+def load_stock_agent(
+    path: Path, name: str, seed: int | None, vecnormalize: str | None = None, temperature: float = 0
+) -> StockAgent:
+    """This unpickles both files."""
+    with borrowing_globals(), path.open("rb") as file:  # loading seeds those generators
+        try:
+            model = MaskablePPO.load(file, device="cpu", custom_objects=_UNUSED)
+        except Exception as error:
+            raise AzulError(
+                f"{quote(str(path))} cannot be loaded as a MaskablePPO model "
+                f"({type(error).__name__}: {error}). {_OR_WRAP}"
+            ) from error
+    normaliser = None if vecnormalize is None else _read_normaliser(Path(vecnormalize).expanduser())
+    return StockAgent(model, name, seed, normaliser=normaliser, temperature=temperature)
+
+
+def _read_normaliser(path: Path) -> VecNormalize:
+    problem, content = f"{quote(str(path))} is not a saved VecNormalize", path.read_bytes()
+    try:
+        normaliser = pickle.loads(content)
+    except Exception as error:
+        raise AzulError(f"{problem} ({type(error).__name__}: {error}).") from error
+    if not isinstance(normaliser, VecNormalize):
+        raise AzulError(f"{problem}.")
+    return normaliser
+
+
+def _setting_of(model: MaskablePPO, name: str) -> Setting:
+    space = model.observation_space
+    if isinstance(space, spaces.Dict) and set(space) <= {"observation", "action_mask"}:
+        space = space.spaces.get("observation", space)
+    for setting in SETTINGS:
+        acts_alike = model.action_space == spaces.Discrete(setting.num_actions)
+        if acts_alike and space.shape == (observation_size(setting),):
+            return setting
+    raise AzulError(
+        f"{name} has observations of the shape {space.shape} and the actions "
+        f"{quote(model.action_space)}, which no setting of Azul has. {_OR_WRAP}"
+    )
+
+
+def _check_normaliser(model: MaskablePPO, normaliser: VecNormalize | None, name: str) -> None:
+    """A model keeps the last observation that it saw. The env's own are whole numbers of a unit."""
+    last: Any = model._last_obs
+    if last is None:  # it is untrained, or was loaded with an env
+        was_scaled = normaliser is None and model._last_original_obs is not None
+    else:
+        last = last["observation"] if isinstance(last, dict) else last
+        was_scaled = bool(np.any(last * ROUNDS_LEFT_UNIT % 1))
+    is_scaled = normaliser is not None and normaliser.norm_obs
+    if was_scaled and not is_scaled:
+        raise AzulError(
+            f"{name} was trained under VecNormalize or a wrapper that rescales observations, and "
+            "would play badly without it. Name the saved statistics, as in "
+            "model.zip:vecnormalize=stats.pkl. For a wrapper, use azul_env.policy_agent."
+        )
+    if normaliser is not None and (
+        normaliser.observation_space.shape != model.observation_space.shape
+        or (is_scaled and last is not None and not was_scaled)
+    ):
+        raise AzulError(f"{name} was not trained under this VecNormalize.")
