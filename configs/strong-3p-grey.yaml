@@ -4,4 +4,4 @@ wall: grey
 steps: 5_000_000
 policy: {name: afterstate}
 ppo: {minibatch: 1024, epochs: 2}
-checkpoints: {every: 2_000_000, opponents: ["search:nodes=1000"]}
+checkpoints: {every: 2_500_000, opponents: ["search:nodes=1000"]}
