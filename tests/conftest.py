@@ -1,4 +1,5 @@
 import json
+import logging
 import signal
 import sys
 from typing import NamedTuple
@@ -26,6 +27,12 @@ def ctrl_c_interrupts():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiling_goes_untold():
+    """So that what a command prints does not depend on which test came first."""
+    logging.getLogger("azul_env.compiled").disabled = True
 
 
 @pytest.fixture

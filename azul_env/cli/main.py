@@ -1,11 +1,13 @@
 """The `azul` command."""
 
+import contextlib
 import importlib
 import io
+import logging
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -28,6 +30,7 @@ _COMMANDS = (
     "expert",
     "bench",
 )
+COMPILING = "Compiling for this machine. It takes some seconds, and is kept for later runs."
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
@@ -48,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the encoding
     try:
-        with stopping_as_on_ctrl_c(), warnings.catch_warnings():
+        with stopping_as_on_ctrl_c(), warnings.catch_warnings(), _telling_of_compilation():
             warnings.showwarning = lambda message, *_, **__: _tell("Warning:", str(message))
             app(args=argv, prog_name="azul")
     except SystemExit as done:
@@ -79,6 +82,28 @@ def _options(
     ] = False,
 ) -> None:
     pass
+
+
+@contextlib.contextmanager
+def _telling_of_compilation() -> Iterator[None]:
+    """Say so when the compiler first reports work, since it can be silent for many seconds."""
+    log = logging.getLogger("azul_env.compiled")
+    level = log.level
+
+    def tell_once(_: logging.LogRecord) -> bool:
+        log.setLevel(level)
+        log.removeFilter(tell_once)
+        with contextlib.suppress(OSError):
+            print(COMPILING, file=sys.stderr)
+        return False
+
+    log.setLevel(logging.DEBUG)
+    log.addFilter(tell_once)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+        log.removeFilter(tell_once)
 
 
 def _tell(label: str, message: str) -> None:

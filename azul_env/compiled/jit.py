@@ -10,10 +10,11 @@ tests/compiled/test_numba_internals.py checks each part.
 
 import contextlib
 import functools
+import gc
 import hashlib
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -45,10 +46,25 @@ def inlined(function: F) -> F:
 def kernel(function: F) -> F:
     """An entry into compiled code. It is cached on disk, and releases the GIL."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    if not numba.config.DISABLE_JIT and not numba.config.BOUNDSCHECK:
+    if numba.config.DISABLE_JIT:
+        return function
+    dispatcher.compile = _without_collections()(dispatcher.compile)
+    if not numba.config.BOUNDSCHECK:
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
             dispatcher._cache = _Cache(function)
     return cast(F, dispatcher)
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """The compiler makes so many objects that looking for garbage takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Cache(FunctionCache):

@@ -1,12 +1,17 @@
 """The rules give the same results however they are compiled, and no cache serves stale code."""
 
+import logging
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
+
+from azul_env.cli.main import COMPILING, main
+from azul_env.compiled.jit import compiled
 
 ROOT = Path(__file__).parents[2]
 # A kernel of its own, which reaches FLOOR_SLOT_COSTS through two other modules.
@@ -99,3 +104,18 @@ def test_with_nowhere_to_write_kernels_still_run(install):
     install.make_read_only()
     install.home.touch()
     assert install.probe() == "1 compiled"
+
+
+def test_a_command_says_once_that_it_is_compiling(capsys, monkeypatch):
+    def compile_two_functions():
+        inner = compiled(lambda number: number + 1)
+        outer = compiled(lambda number: 2 * inner(number))
+        assert numba.njit(lambda number: outer(number))(1) == 4
+
+    monkeypatch.setattr(logging.getLogger("azul_env.compiled"), "disabled", False)
+    for command, told in [(compile_two_functions, COMPILING + "\n"), (lambda: None, "")]:
+        monkeypatch.setattr("azul_env.cli.bench.command", command)
+        assert main(["bench"]) == 0
+        assert capsys.readouterr() == ("", told)
+    compile_two_functions()
+    assert capsys.readouterr() == ("", "")
