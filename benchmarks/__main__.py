@@ -6,10 +6,13 @@ import sys
 from benchmarks.agents import agents
 from benchmarks.learning import learning
 from benchmarks.memory import memory
+from benchmarks.rivals import limits, pgx, release
 from benchmarks.speed import scaling, settings
 from benchmarks.startup import startup
+from benchmarks.waiting import waiting
 
-PARTS = {part.__name__: part for part in (settings, scaling, startup, memory, agents, learning)}
+_PARTS = settings, release, pgx, limits, scaling, startup, waiting, memory, agents, learning
+PARTS = {part.__name__: part for part in _PARTS}
 
 
 def main() -> int:

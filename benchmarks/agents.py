@@ -1,6 +1,5 @@
 """How fast the built-in agents move."""
 
-import statistics
 from collections.abc import Iterator
 from time import perf_counter
 
@@ -9,10 +8,8 @@ from azul_env.agents.search_bot import ExpertBot, SearchBot
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
-from benchmarks.startup import seconds_to_run
 
 GAMES = 10
-EVAL = ["-m", "azul_env", "eval", "ppo", "--vs", "greedy", "--games", "2000"]
 
 
 def agents() -> Iterator[Check]:
@@ -32,9 +29,6 @@ def agents() -> Iterator[Check]:
             ppo.act(game)
         milliseconds = 1000 * (perf_counter() - start) / len(games)
         yield Check(f"ppo, {setting}: a move", milliseconds, "ms", at_most=1)
-
-    seconds = statistics.median(seconds_to_run(EVAL) for _ in range(3))
-    yield Check("azul eval: a checkpoint against greedy, 2,000 games", seconds, "s", at_most=5)
 
 
 def _search_speed(bot: SearchBot) -> tuple[float, float]:

@@ -41,8 +41,9 @@ def scaling() -> Iterator[Check]:
         few, many, threaded, alone, together = rates.values()
         name = f"{setting}, opponent={opponent}, {MANY_GAMES:,} games"
         yield Check(f"{name}: time a game, against {GAMES:,}", few / many, "x", at_most=1.5)
-        yield Check(f"{name}: speed on 2 threads", threaded / many, "x", at_least=1.6)
-        yield Check("beside it, playouts on 2 threads", together / alone, "x")
+        gain, most = threaded / many, together / alone
+        yield Check(f"{name}: speed on 2 threads", gain, "x")
+        yield Check(f"{name}: that gain", gain / most, "x that of playouts", at_least=0.9)
 
 
 def _playouts_on(threads: int) -> Workload:

@@ -1,0 +1,56 @@
+"""What we measure against, installed in the checkout on first use."""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+FIRST_RELEASE = "c81ab3b"
+PGX = ("pgx==2.6.0", "jax==0.10.2")
+
+
+class Install(NamedTuple):
+    python: str | Path = sys.executable
+    packages: Path | None = None  # found before the Python's own
+
+    def start(self, *arguments: str | Path, **variables: str) -> subprocess.Popen[str]:
+        """A new process, on one core: the same core for every install."""
+        path = {"PYTHONPATH": str(self.packages)} if self.packages else {}
+        core = {max(os.sched_getaffinity(0))}
+        return subprocess.Popen(
+            [self.python, "-P", *arguments],
+            env=os.environ | path | variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: os.sched_setaffinity(0, core),
+        )
+
+
+TODAY = Install()
+
+
+def first_release() -> Install:
+    """Its packages alone, so that it runs on the same libraries as today's code."""
+    folder = ROOT / ".venv-release"
+    source = f"git+{ROOT.as_uri()}@{FIRST_RELEASE}"
+    if not (folder / "ready").exists():
+        _install(sys.executable, folder, "--no-deps", "--upgrade", "--target", folder, source)
+    return Install(packages=folder)
+
+
+def pgx() -> Install:
+    folder = ROOT / ".venv-pgx"
+    if not (folder / "ready").exists():
+        venv.create(folder, with_pip=True)
+        _install(folder / "bin/python", folder, *PGX)
+    return Install(folder / "bin/python")
+
+
+def _install(python: str | Path, folder: Path, *arguments: str | Path) -> None:
+    command = [python, "-m", "pip", "install", "--quiet", "--no-compile", *arguments]
+    subprocess.run(command, stdout=sys.stderr, check=True)
+    (folder / "ready").touch()

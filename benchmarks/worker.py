@@ -1,0 +1,113 @@
+"""Workloads that any install can run, in processor time. It imports nothing from this folder.
+
+Each line of standard input names a workload and its arguments, in JSON. The workload takes a turn,
+and a line of standard output gives the work done and its seconds.
+"""
+
+import json
+import sys
+from collections.abc import Iterator
+from time import process_time
+from typing import Any
+
+import numpy as np
+
+Workload = Iterator[tuple[int, float]]
+GAMES = 1024
+TURN = 0.02  # seconds
+_SETTLING_STEPS = 200  # after which the games are spread over all their stages
+_NOISE = np.random.default_rng(0).integers(1, 2**15, 400 * GAMES, np.int16)
+
+
+def vector(players: int, wall: str, options: dict[str, Any]) -> Workload:
+    """On the public names alone. A step that only restarts a game is not counted as work."""
+    import gymnasium
+
+    envs = gymnasium.make_vec("azul_env:Azul-v0", GAMES, num_players=players, wall=wall, **options)
+    masks, rng = envs.reset(seed=0)[1]["action_mask"], np.random.default_rng(0)
+    while True:
+        actions, moves = _random_actions(masks, rng), masks.any(axis=1).sum()
+        start = process_time()
+        _observations, *_, infos = envs.step(actions)  # held, as a learner would hold them
+        yield moves, process_time() - start
+        masks = infos["action_mask"]
+
+
+def limit(players: int, wall: str) -> Workload:
+    """Fills the memory of the observations and masks, of which a learner holds the last."""
+    import azul_env
+
+    games = azul_env.Games(GAMES, players, wall)
+    pairs = [(games.observe().view(np.int8), games.action_masks()) for _ in range(2)]
+    while True:
+        for observations, masks in pairs:
+            start = process_time()
+            observations.fill(1)
+            masks.fill(1)
+            yield GAMES, process_time() - start
+
+
+def search(players: int, wall: str) -> Workload:
+    """What a search asks of `Games` for each new node."""
+    import azul_env
+
+    games = azul_env.Games(GAMES, players, wall, seed=0)
+    fresh, masks, rng = games.copy(), games.action_masks(), np.random.default_rng(0)
+    while True:
+        actions = _random_actions(masks, rng)
+        start = process_time()
+        games = games.copy()
+        games.play(actions)
+        _observations, masks = games.observe(), games.action_masks()
+        yield GAMES, process_time() - start
+        ended = games.is_over
+        games[ended] = fresh[ended]
+        masks[ended] = games[ended].action_masks()
+
+
+def pgx(name: str) -> Workload:
+    """A step, with observations and masks. Unlike ours, its restarts are not timed."""
+    import jax
+    import pgx
+
+    env, rng = pgx.make(name), np.random.default_rng(0)
+    step, split = jax.jit(jax.vmap(env.step)), jax.jit(jax.vmap(lambda key: jax.random.split(key)))
+
+    @jax.jit
+    @jax.vmap
+    def restart(state: Any, key: Any) -> Any:
+        return jax.lax.cond(state.terminated, env.init, lambda _: state, key)
+
+    keys = jax.random.split(jax.random.key(0), GAMES)
+    state = jax.jit(jax.vmap(env.init))(keys)
+    while True:
+        keys, used = split(keys).T
+        actions = jax.numpy.asarray(_random_actions(np.asarray(state.legal_action_mask), rng))
+        jax.block_until_ready((state, actions, used))
+        start = process_time()
+        state = jax.block_until_ready(step(state, actions, used))
+        yield GAMES, process_time() - start
+        state = restart(state, used)
+
+
+def _random_actions(masks: Any, rng: np.random.Generator) -> Any:
+    priorities = _NOISE[rng.integers(len(_NOISE) - masks.size) :][: masks.size]
+    return (masks * priorities.reshape(masks.shape)).argmax(axis=1)
+
+
+def serve() -> None:
+    workloads: dict[str, Workload] = {}
+    for line in sys.stdin:
+        if line not in workloads:
+            name, *arguments = json.loads(line)
+            workloads[line] = globals()[name](*arguments)
+            for _ in range(_SETTLING_STEPS):
+                next(workloads[line])
+        steps, deadline = [next(workloads[line])], process_time() + TURN
+        while process_time() < deadline:
+            steps.append(next(workloads[line]))
+        print(*np.sum(steps, axis=0), flush=True)
+
+
+if __name__ == "__main__":
+    serve()
