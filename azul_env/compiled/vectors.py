@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from azul_env.compiled.machine import Floats, compiles_to
+from azul_env.compiled.machine import Floats, Ints, compiles_to
 
 LANES = 64  # the floats that a loop can keep in vector registers
 _CACHE_LINE = 64
@@ -31,7 +31,7 @@ def add_scaled(total: Floats, vector: Floats, scale: np.float32, size: int) -> N
 @compiles_to(add_scaled, types.none, types.Array, types.Array, types.Float, types.IntegerLiteral)
 def _add_scaled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = signature.args[3].literal_value
-    total, vector = (_pointer(context, builder, signature.args[i], args[i], size) for i in (0, 1))
+    total, vector = (vector_at(context, builder, signature.args[i], args[i], size) for i in (0, 1))
     product = builder.fmul(in_every_lane(builder, args[2], size), builder.load(vector, align=4))
     builder.store(builder.fadd(builder.load(total, align=4), product), total, align=4)
     return context.get_dummy_value()
@@ -45,12 +45,12 @@ def positive_places(vector: Floats, size: int) -> int:
 @compiles_to(positive_places, types.int64, types.Array, types.IntegerLiteral)
 def _positive_places(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = signature.args[1].literal_value
-    vector = builder.load(_pointer(context, builder, signature.args[0], args[0], size), align=4)
+    vector = builder.load(vector_at(context, builder, signature.args[0], args[0], size), align=4)
     above = builder.fcmp_ordered(">", vector, vector.type(None))
     return builder.zext(builder.bitcast(above, ir.IntType(size)), ir.IntType(64))
 
 
-def differing_places(first: NDArray[np.int16], second: NDArray[np.int16], size: int) -> int:
+def differing_places(first: NDArray[Any], second: NDArray[Any], size: int) -> int:
     """One bit for each place where two vectors differ. `size` is at most 64."""
     return sum(1 << place for place in range(size) if first[place] != second[place])
 
@@ -58,9 +58,25 @@ def differing_places(first: NDArray[np.int16], second: NDArray[np.int16], size: 
 @compiles_to(differing_places, types.int64, types.Array, types.Array, types.IntegerLiteral)
 def _differing_places(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = signature.args[2].literal_value
-    pointers = (_pointer(context, builder, signature.args[i], args[i], size) for i in (0, 1))
+    pointers = (vector_at(context, builder, signature.args[i], args[i], size) for i in (0, 1))
     differ = builder.icmp_unsigned("!=", *(builder.load(each, align=2) for each in pointers))
     return builder.zext(builder.bitcast(differ, ir.IntType(size)), ir.IntType(64))
+
+
+def greatest(vector: Ints, size: int) -> np.int32:
+    """`size` is a power of two."""
+    return vector[:size].max()
+
+
+@compiles_to(greatest, types.int32, types.Array, types.IntegerLiteral)
+def _greatest(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    size, index = signature.args[1].literal_value, ir.IntType(32)
+    vector = builder.load(vector_at(context, builder, signature.args[0], args[0], size), align=4)
+    while size := size // 2:
+        halves = (ir.VectorType(index, size)(list(range(at, at + size))) for at in (0, size))
+        low, high = (builder.shuffle_vector(vector, vector, half) for half in halves)
+        vector = builder.select(builder.icmp_signed(">", low, high), low, high)
+    return builder.extract_element(vector, index(0))
 
 
 def copy_vector(target: NDArray[Any], source: NDArray[Any], size: int) -> None:
@@ -70,7 +86,7 @@ def copy_vector(target: NDArray[Any], source: NDArray[Any], size: int) -> None:
 @compiles_to(copy_vector, types.none, types.Array, types.Array, types.IntegerLiteral)
 def _copy_vector(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = signature.args[2].literal_value
-    target, source = (_pointer(context, builder, signature.args[i], args[i], size) for i in (0, 1))
+    target, source = (vector_at(context, builder, signature.args[i], args[i], size) for i in (0, 1))
     builder.store(builder.load(source, align=2), target, align=2)
     return context.get_dummy_value()
 
@@ -81,7 +97,7 @@ def in_every_lane(builder: Any, number: Any, size: int) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(index, size)(None))
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, size: int) -> Any:
+def vector_at(context: Any, builder: Any, kind: Any, array: Any, size: int) -> Any:
     """A pointer to an array's first `size` numbers, as one vector."""
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from azul_env.compiled.jit import kernel
 from azul_env.rules.move import Move, moves_by_action, read_move
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import IllegalMoveError, quote
@@ -37,8 +38,7 @@ class ActionReader:
             array = np.empty(0)
         if array.shape == ignored.shape and array.dtype.kind in "iu":
             actions = array.astype(np.int64)
-            outside = actions.view(np.uint64) >= len(self._moves)  # or negative
-            for game in (outside & ~ignored).nonzero()[0].tolist():
+            if (game := _first_outside(actions, ignored, len(self._moves))) < len(actions):
                 self.checked(array.item(game), game)
             return actions
         items = list(given) if np.iterable(given) and not isinstance(given, str) else []
@@ -54,3 +54,11 @@ class ActionReader:
     @functools.cached_property
     def _actions(self) -> dict[Move, int]:
         return {move: action for action, move in enumerate(self._moves)}
+
+
+@kernel
+def _first_outside(actions: NDArray[np.int64], ignored: NDArray[np.bool_], limit: int) -> int:
+    for game in range(len(actions)):
+        if not 0 <= actions[game] < limit and not ignored[game]:
+            return game
+    return len(actions)

@@ -20,7 +20,7 @@ from azul_env.encoding.facts import (
 from azul_env.encoding.outlook import first_alike
 from azul_env.rules.ending import winners
 from azul_env.rules.setting import DESTINATIONS, DRAFTS_PER_SOURCE, LINES, MAX_ACTIONS, MAX_PLAYERS
-from azul_env.rules.state import State, States, is_over, num_sources, seat_after
+from azul_env.rules.state import State, States, is_over, num_sources, player_count, seat_after
 from azul_env.rules.turn import list_actions, play_until_deal
 from azul_env.rules.wall import full_rows
 
@@ -61,7 +61,7 @@ def _list(states: States, afterstates: Afterstates, starts: Ints) -> None:
     walls, scores = local_ints(MAX_PLAYERS), local_ints(MAX_PLAYERS)
     for game in range(len(states)):
         state, now = states[game], local_copy(afterstates[count])
-        chooser, players = wide(state["to_move"]), wide(state["players"])
+        chooser, players = wide(state["to_move"]), player_count(state)
         _describe_walls(state, walls, scores, now)
         first, offer, was_last = now, offer_in(state), in_last_round(state)
 
@@ -101,20 +101,20 @@ def _list(states: States, afterstates: Afterstates, starts: Ints) -> None:
 @compiled
 def _describe_walls(state: State, walls: Ints, scores: Ints, now: Afterstate) -> None:
     """The position before the move: its walls with their facts, and its margins."""
-    for seat in range(wide(state["players"])):
+    for seat in range(player_count(state)):
         board = projected_board(state, seat_after(state, wide(state["to_move"]), seat))
         walls[seat], scores[seat] = board.wall, board.score
         for place in range(PLACES):
             now["facts"][seat, place] = NOTHING
         list_wall_facts(state, board, now["facts"][seat])
-    _write_margins(scores, wide(state["players"]), now)
+    _write_margins(scores, player_count(state), now)
 
 
 @compiled
 def _describe_outcome(
     after: State, chooser: int, scores: Ints, now: Afterstate, out: Afterstate
 ) -> None:
-    players, won = wide(after["players"]), winners(after) if is_over(after) else 0
+    players, won = player_count(after), winners(after) if is_over(after) else 0
     _write_margins(scores, players, out)
     out["is_over"] = is_over(after)
     for seat in range(players):

@@ -17,7 +17,7 @@ from azul_env.rules.board import room_on_line
 from azul_env.rules.heaps import FIELD, ONE_OF_EACH, colours_in, count_of, heap_of, size_of
 from azul_env.rules.projection import best_column, project
 from azul_env.rules.setting import CENTRE, COLOUR_BONUS, COLOURS, COLUMN_BONUS, LINES, ROW_BONUS
-from azul_env.rules.state import NOBODY, State, is_over, num_sources, seat_after
+from azul_env.rules.state import NOBODY, State, is_over, num_sources, player_count, seat_after
 from azul_env.rules.wall import (
     FIRST_COLUMN,
     FIRST_ROW,
@@ -135,7 +135,7 @@ def offer_in(state: State) -> Offer:
 def in_last_round(state: State) -> int:
     """1 if some projected wall has a full row, else 0."""
     rows = 0
-    for player in range(wide(state["players"])):
+    for player in range(player_count(state)):
         rows += full_rows(project(state, player)[0])
     return min(rows, 1)
 
@@ -258,7 +258,7 @@ def _note(
 @inlined
 def _turns(state: State, first: int, player: int) -> int:
     """How many seats a player sits after another."""
-    return seat_after(state, player, wide(state["players"]) - wide(first))
+    return seat_after(state, player, player_count(state) - wide(first))
 
 
 @inlined

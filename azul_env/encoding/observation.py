@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import Floats, wide
-from azul_env.compiled.unpacking import unpack
+from azul_env.compiled.unpacking import spread_rows, unpack, unpack_rows
 from azul_env.rules.board import add_to_line, add_to_wall
 from azul_env.rules.ending import line_to_place
 from azul_env.rules.game import Game, states_of
@@ -33,13 +33,17 @@ from azul_env.rules.setting import (
     Setting,
 )
 from azul_env.rules.state import (
+    EVERY_DRAFT,
+    NOBODY,
     ROUND_LIMIT,
     ROW,
     State,
     States,
     empty_table,
     is_over,
+    mover_of,
     num_sources,
+    player_count,
     seat_after,
 )
 from azul_env.rules.turn import first_column_action, legal_columns, legal_drafts
@@ -54,6 +58,7 @@ _MOST_POINTS = 1_500  # above a position's 1,000 and all that a wall can add
 Mask = NDArray[np.int8]
 
 CELLS = LINES * COLUMNS
+_FEWEST_FACTORIES = 5  # as many as there are colours
 MOVER = -1  # as an observer
 
 
@@ -127,7 +132,7 @@ def observation_bounds(setting: Setting) -> tuple[NDArray[np.float32], NDArray[n
 
 
 def _starts() -> NDArray[np.void]:
-    starts = np.zeros(MAX_PLAYERS + 1, [(entry.name, np.int64) for entry in TABLE])
+    starts = np.zeros(MAX_PLAYERS + 1, [(entry.name, np.uint16) for entry in TABLE])
     for setting in SETTINGS:  # the grey wall's own sections come last, so both walls agree
         for name, section in observation_sections(*setting).items():
             starts[setting.num_players][name] = section.slice.start
@@ -167,8 +172,9 @@ def _encode(states: States, seat: int, observations: Floats, masks: Mask) -> Non
 
 @inlined
 def write_mask(state: State, mask: Mask, may_move: bool) -> None:
+    mover, allowed = mover_of(state), EVERY_DRAFT if may_move else 0
     for source in range(num_sources(state)):
-        drafts = legal_drafts(state, wide(state["to_move"]), source) if may_move else 0
+        drafts = legal_drafts(state, mover, source) & allowed
         unpack(mask, source * DRAFTS_PER_SOURCE, drafts, DRAFTS_PER_SOURCE, 1, 1)
     if state["grey"]:
         columns = legal_columns(state) if may_move else 0
@@ -178,50 +184,76 @@ def write_mask(state: State, mask: Mask, may_move: bool) -> None:
 @compiled
 def write_observation(state: State, observer: int, out: Floats) -> None:
     """Writes every number, so `out` need not be cleared."""
-    players = wide(state["players"])
-    at, discarded = STARTS[players], wide(state["lid"])
+    players = player_count(state)
+    write_position(state, players, observer, out)
     for place in range(players):
-        player = seat_after(state, observer, place)
-        _write_player(state, player, place, out)
-        discarded += state["floor"][player]
-    for factory in range(num_sources(state) - 1):
-        tiles = state["sources"][factory + 1]
-        unpack(out, at["factories"] + factory * COLOURS, tiles, COLOURS, FIELD, TILE_UNIT)
-    unpack(out, at["centre"], state["sources"][CENTRE], COLOURS, FIELD, TILE_UNIT)
+        wall, score = project(state, seat_after(state, observer, place))
+        write_projection(players, place, wall, score, out)
+
+
+@inlined
+def write_projection(players: int, place: int, wall: int, score: int, out: Floats) -> None:
+    """`place` is the player's distance from the observer."""
+    at = STARTS[players]
+    unpack(out, at["projected_wall"] + place * CELLS, wall, CELLS, 1, 1)
+    out[at["projected_score"] + place] = _in_units(score, POINT_UNIT)
+
+
+@inlined
+def write_position(state: State, players: int, observer: int, out: Floats) -> None:
+    """All of the observation but the projections. A constant `players` fixes the layout."""
+    at, sources, discarded = STARTS[players], state["sources"], wide(state["lid"])
+    more = 2 * players + 1 - _FEWEST_FACTORIES
+    unpack_rows(out, at["factories"], sources[1:], _FEWEST_FACTORIES, FIELD, TILE_UNIT)
+    if more:  # the last five, of which some are written again
+        start = at["factories"] + more * COLOURS
+        unpack_rows(out, start, sources[1 + more :], _FEWEST_FACTORIES, FIELD, TILE_UNIT)
+    unpack(out, at["centre"], sources[CENTRE], COLOURS, FIELD, TILE_UNIT)
     unpack(out, at["bag"], state["bag"], COLOURS, FIELD, SUPPLY_UNIT)
+    for player in range(players):
+        discarded += state["floor"][player]
     unpack(out, at["lid"], discarded, COLOURS, FIELD, SUPPLY_UNIT)
 
-    out[at["round"]] = state["round"] / ROUND_UNIT
-    out[at["rounds_left"]] = max(state["max_rounds"] - state["round"], 0) / ROUNDS_LEFT_UNIT
-    for reason in range(ROW, ROUND_LIMIT + 1):
-        out[at["end_reason"] + reason - ROW] = state["end_reason"] == reason
+    # Three sections at once. What runs past their end is overwritten by those that follow.
+    seats = _seen_from(state, observer, state["to_move"])
+    seats |= _seen_from(state, observer, state["starter"]) << players
+    seats |= _seen_from(state, observer, state["marker"]) << 2 * players
+    unpack(out, at["to_move"], seats, 16, 1, 1)
+    out[at["round"]] = _in_units(state["round"], ROUND_UNIT)
+    rounds_left = max(state["max_rounds"] - state["round"], 0)
+    out[at["rounds_left"]] = _in_units(rounds_left, ROUNDS_LEFT_UNIT)
+    unpack(out, at["end_reason"], 1 << wide(state["end_reason"]) >> ROW, ROUND_LIMIT, 1, 1)
+
+    for place in range(players):
+        _write_board(state, seat_after(state, observer, place), at, place, out)
     if state["grey"]:
         placing = 1 << line_to_place(state, wide(state["to_move"])) if legal_columns(state) else 0
         unpack(out, at["placing"], placing, LINES, 1, 1)
 
 
 @inlined
-def _write_player(state: State, player: int, place: int, out: Floats) -> None:
-    """`place` is the player's distance from the observer."""
-    at = STARTS[state["players"]]
-    out[at["to_move"] + place] = state["to_move"] == player
-    out[at["starter"] + place] = state["starter"] == player
-    out[at["marker"] + place] = state["marker"] == player
-    for line in range(LINES):
-        tiles = heap_of(state["line_colour"][player, line], state["line_count"][player, line])
-        start = at["lines"] + (place * LINES + line) * COLOURS
-        unpack(out, start, tiles, COLOURS, FIELD, TILE_UNIT)
+def _write_board(state: State, player: int, at: np.void, place: int, out: Floats) -> None:
+    colours, counts = state["line_colour"][player], state["line_count"][player]
+    spread_rows(out, at["lines"] + place * CELLS, colours, counts, LINES, TILE_UNIT)
     unpack(out, at["wall"] + place * CELLS, state["wall"][player], CELLS, 1, 1)
-    out[at["floor"] + place] = state["floor_slots"][player] / TILE_UNIT
-    out[at["score"] + place] = state["score"][player] / POINT_UNIT
-
-    wall, score = project(state, player)
-    unpack(out, at["projected_wall"] + place * CELLS, wall, CELLS, 1, 1)
-    out[at["projected_score"] + place] = score / POINT_UNIT
+    out[at["floor"] + place] = _in_units(state["floor_slots"][player], TILE_UNIT)
+    out[at["score"] + place] = _in_units(state["score"][player], POINT_UNIT)
     if state["grey"]:
         for colour in range(COLOURS):
             start = at["wall_colours"] + (place * COLOURS + colour) * CELLS
             unpack(out, start, state["wall_colours"][player, colour], CELLS, 1, 1)
+
+
+@compiled
+def _seen_from(state: State, observer: int, seat: int) -> int:
+    """A bit at the seat's distance from the observer, or none for NOBODY."""
+    distance = seat_after(state, player_count(state) - observer, wide(seat))
+    return 0 if seat == NOBODY else 1 << distance
+
+
+@compiled
+def _in_units(count: int, unit: int) -> np.float32:
+    return np.float32(count) / np.float32(unit)
 
 
 def decode(observations: Floats, setting: Setting) -> States:
@@ -240,13 +272,13 @@ def decode(observations: Floats, setting: Setting) -> States:
 def _decode(observations: Floats, states: States) -> None:
     for row in range(len(states)):
         _read_table(observations[row], states[row])
-        for player in range(wide(states[row]["players"])):
+        for player in range(player_count(states[row])):
             _read_player(observations[row], states[row], player)
 
 
 @compiled
 def _read_table(seen: Floats, state: State) -> None:
-    at = STARTS[state["players"]]
+    at = STARTS[player_count(state)]
     for source in range(num_sources(state)):
         start = at["centre"] if source == CENTRE else at["factories"] + (source - 1) * COLOURS
         state["sources"][source] = _read_heap(seen, start, TILE_UNIT)
@@ -262,7 +294,7 @@ def _read_table(seen: Floats, state: State) -> None:
 
 @compiled
 def _read_player(seen: Floats, state: State, player: int) -> None:
-    at = STARTS[state["players"]]
+    at = STARTS[player_count(state)]
     if seen[at["to_move"] + player]:
         state["to_move"] = player
     if seen[at["starter"] + player]:

@@ -20,7 +20,7 @@ from azul_env.envs.batch import Episodes, has_ended
 from azul_env.envs.episode import Episode, OneGameEnv
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.referee import Referee
-from azul_env.envs.rewards import Reward, pay
+from azul_env.envs.rewards import Reward, Weights, pay
 from azul_env.rules.chance import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import NOBODY, States
@@ -178,7 +178,7 @@ def _step(
     episodes: Episodes,
     action: int,
     forfeits: bool,
-    reward: tuple[float, ...],  # a plain tuple reaches a kernel faster than a `Reward`
+    reward: Weights,
     rewards: NDArray[np.float64],
     scores: NDArray[np.int64],
 ) -> int:

@@ -11,13 +11,28 @@ from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams, open_st
 from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, wide
-from azul_env.encoding.observation import Mask, observation_size, write_mask, write_observation
-from azul_env.envs.rewards import ACCOUNT, Reward, open_account, pay
+from azul_env.encoding.observation import (
+    Mask,
+    observation_size,
+    write_mask,
+    write_position,
+    write_projection,
+)
+from azul_env.envs.rewards import ACCOUNT, Reward, Weights, open_account, pay
 from azul_env.rules.chance import NEXT_GAME, SEAT_DRAW, draw_below, open_stream
 from azul_env.rules.dealing import Script, seed_deals, start_game
 from azul_env.rules.game import Game, game_view, states_of
+from azul_env.rules.projection import PROJECTION, project_again
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
-from azul_env.rules.state import NOBODY, State, States, empty_table, is_over, seat_after
+from azul_env.rules.state import (
+    NOBODY,
+    State,
+    States,
+    empty_table,
+    is_over,
+    player_count,
+    seat_after,
+)
 from azul_env.rules.turn import is_legal, play
 
 EVERY_SEAT, DRAWN_SEAT = -1, -2  # besides a seat's number, what the caller may play
@@ -31,6 +46,7 @@ EPISODE = np.dtype(
     ]
 )
 Episodes = NDArray[np.void]
+Projections = NDArray[np.void]  # (games, players)
 
 
 class Outcome(NamedTuple):
@@ -71,12 +87,15 @@ class Batch(HoldsBuffers):
         self.states = self._empty_table.repeat(size)
         self.episodes = np.zeros(size, EPISODE)
         self._streams = np.zeros((size, MAX_PLAYERS), np.uint64)
+        self._projections = np.zeros((size, setting.num_players), PROJECTION)
         self._every_row = np.arange(size)
         self._pending, self._waiting, self._chosen = np.zeros((3, size), np.int64)
         self.scripts: dict[int, Script] = {}  # of the games that have scripted deals to come
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"scripts": {}, **state})  # the first release's pickles have none
+        shape = len(state["states"]), state["setting"].num_players
+        added_later = {"scripts": {}, "_projections": np.zeros(shape, PROJECTION)}
+        super().__setstate__(added_later | state)
 
     def reset(
         self,
@@ -89,26 +108,26 @@ class Batch(HoldsBuffers):
         rows = self._every_row if rows is None else rows
         if seeds is not None:
             self.episodes["next_seed"][rows] = seeds
-        start = self._empty_table if position is None else position.states
-        _start(self.states, self.episodes, self._streams, rows, start, position is None,
-               self._seat, self._reward)  # fmt: skip
-        script = position.script if position else ()
-        if script or self.scripts:
-            scripts = self.scripts | dict.fromkeys(rows.tolist(), script)
-            self.scripts = {row: each for row, each in scripts.items() if each}
+        self._deal(rows, position)
         self._let_opponents_move(rows)
 
-    def step(self, actions: Actions, out: Outcome | None = None) -> Outcome:
+    def move(self, actions: Actions, movers: Rows, restarting: Rows | None = None) -> None:
+        """`step` without its rewards. The `restarting` games start anew instead."""
+        self._play(self._every_row, actions, movers)
+        if restarting is not None:
+            self._deal(restarting, None)
+        self._let_opponents_move(self._every_row)
+
+    def step(self, actions: Actions) -> Outcome:
         """Play an action in each game that has not ended. An illegal one forfeits its game."""
         size = len(self.states)
-        outcome = out or Outcome(
+        outcome = Outcome(
             np.empty(size, np.int64),
             np.empty((size, self.setting.num_players)),
             np.empty(size, np.bool_),
         )
-        self._play(self._every_row, actions, outcome.movers)
-        self._let_opponents_move(self._every_row)
-        _settle(self.states, self.episodes, self._reward, outcome.rewards, outcome.ended)
+        self.move(actions, outcome.movers)
+        _settle(self.states, self.episodes, self.weights, outcome.rewards, outcome.ended)
         return outcome
 
     def observe(
@@ -120,8 +139,13 @@ class Batch(HoldsBuffers):
             np.empty((len(rows), observation_size(self.setting)), np.float32),
             np.empty((len(rows), self.setting.num_actions), np.int8),
         )
-        _observe(self.states, self.episodes, rows, observations, masks)
+        seats = (0,) * self.setting.num_players
+        _observe(self.states, self.episodes, self._projections, seats, rows, observations, masks)
         return observations, masks
+
+    @property
+    def weights(self) -> Weights:
+        return self._reward[:]
 
     def game_at(self, row: int) -> Game:
         """A game that shares this row's memory."""
@@ -151,6 +175,15 @@ class Batch(HoldsBuffers):
             self.states[row] = state
             if later := self.scripts.pop(row)[1:]:
                 self.scripts[row] = later
+
+    def _deal(self, rows: Rows, position: Start | None) -> None:
+        start = self._empty_table if position is None else position.states
+        _start(self.states, self.episodes, self._streams, self._projections, rows, start,
+               position is None, self._seat, self.weights)  # fmt: skip
+        script = position.script if position else ()
+        if script or self.scripts:
+            scripts = self.scripts | dict.fromkeys(rows.tolist(), script)
+            self.scripts = {row: each for row, each in scripts.items() if each}
 
     def _has_ended(self, row: int) -> bool:
         return bool(has_ended(self.states[row], self.episodes[row]))
@@ -186,11 +219,12 @@ def _start(
     states: States,
     episodes: Episodes,
     streams: Streams,
+    projections: Projections,
     rows: Rows,
     start: States,
     needs_deal: bool,
     seat: int,
-    reward: Reward,
+    reward: Weights,
 ) -> None:
     for row in rows:
         states[row] = start[row if len(start) > 1 else 0]
@@ -201,10 +235,12 @@ def _start(
             start_game(state, seed)
         else:
             seed_deals(state, seed)
-        _, drawn = draw_below(open_stream(seed, SEAT_DRAW), wide(state["players"]))
+        _, drawn = draw_below(open_stream(seed, SEAT_DRAW), player_count(state))
         episode["seat"] = drawn if seat == DRAWN_SEAT else seat
         open_streams(seed, streams[row])
-        open_account(state, reward, episode["account"])
+        open_account(state, Reward(*reward), episode["account"])
+        for player in range(player_count(state)):
+            projections[row, player]["stage"] = 0
 
 
 @kernel
@@ -248,21 +284,32 @@ def _find_waiting(states: States, episodes: Episodes, distances: int, rows: Rows
 def _settle(
     states: States,
     episodes: Episodes,
-    reward: Reward,
+    reward: Weights,
     rewards: NDArray[np.float64],
     ended: NDArray[np.bool_],
 ) -> None:
     for row in range(len(states)):
-        pay(states[row], reward, episodes[row]["account"], rewards[row])
+        pay(states[row], Reward(*reward), episodes[row]["account"], rewards[row])
         ended[row] = has_ended(states[row], episodes[row])
 
 
 @kernel
 def _observe(
-    states: States, episodes: Episodes, rows: Rows, observations: Floats, masks: Mask
+    states: States,
+    episodes: Episodes,
+    projections: Projections,
+    seats: tuple[int, ...],
+    rows: Rows,
+    observations: Floats,
+    masks: Mask,
 ) -> None:
+    """A tuple's length is part of its type, so each player count has code with its own layout."""
     for index, row in enumerate(rows):
         state, episode = states[row], episodes[row]
         seat = wide(state["to_move"]) if episode["seat"] == EVERY_SEAT else episode["seat"]
-        write_observation(state, seat, observations[index])
+        write_position(state, len(seats), seat, observations[index])
+        for place in range(len(seats)):
+            player = seat_after(state, seat, place)
+            wall, score = project_again(state, player, projections[row, player])
+            write_projection(len(seats), place, wall, score, observations[index])
         write_mask(state, masks[index], not has_ended(state, episode))

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.compiled.jit import compiled
-from azul_env.compiled.machine import count_bits, local_ints, wide
+from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.machine import count_bits, local_ints
 from azul_env.rules.ending import winners
 from azul_env.rules.projection import project
 from azul_env.rules.setting import MAX_PLAYERS
-from azul_env.rules.state import NOBODY, State, is_over
+from azul_env.rules.state import NOBODY, State, is_over, player_count
 from azul_env.support.errors import AzulError, one_of, quote
 
 
@@ -24,6 +24,8 @@ class Reward(NamedTuple):
     win: float
     forfeit: float
 
+
+Weights = tuple[float, ...]  # a `Reward` as a plain tuple, which reaches a kernel faster
 
 REWARDS = {
     "win": Reward(margin=0.0, win=1.0, forfeit=-1.0),
@@ -56,15 +58,15 @@ def checked_reward(given: object) -> Reward:
 @compiled
 def open_account(state: State, reward: Reward, account: Account) -> None:
     account["forfeit"] = NOBODY
-    _write_worth(state, reward, account["opening"])
+    _write_worth(state, reward, account["opening"][:])  # the type that `pay` passes
     for seat in range(MAX_PLAYERS):
         account["paid"][seat] = 0
 
 
-@compiled
+@inlined
 def pay(state: State, reward: Reward, account: Account, out: NDArray[np.float64]) -> None:
     """Write what each seat has earned since it was last paid."""
-    players = wide(state["players"])
+    players = player_count(state)
     if not reward.margin and not is_over(state) and account["forfeit"] == NOBODY:
         for seat in range(players):
             out[seat] = 0
@@ -84,7 +86,7 @@ def pay(state: State, reward: Reward, account: Account, out: NDArray[np.float64]
 @compiled
 def _write_worth(state: State, reward: Reward, out: NDArray[np.float64]) -> None:
     """Each seat's lead over the mean of the others, in projected points and in share of the win."""
-    players, scores, total = wide(state["players"]), local_ints(MAX_PLAYERS), 0
+    players, scores, total = player_count(state), local_ints(MAX_PLAYERS), 0
     for seat in range(players):
         scores[seat] = project(state, seat)[1] if reward.margin else 0
         total += scores[seat]

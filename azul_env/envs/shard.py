@@ -1,5 +1,7 @@
 """A share of the vector env's games, and the arrays that all the shares fill."""
 
+import functools
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +13,15 @@ from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
-from azul_env.envs.batch import Batch, Episodes, Outcome, Start
+from azul_env.envs.batch import Batch, Episodes, Start, has_ended
 from azul_env.envs.options import Options
 from azul_env.envs.referee import Referee
+from azul_env.envs.rewards import Reward, Weights, pay
 from azul_env.rules.setting import Setting
-from azul_env.rules.state import NOBODY, States
+from azul_env.rules.state import NOBODY, States, player_count
 
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-_INFO_KEYS = ("action_mask", "player", "rewards", "scores", "forfeit")
 
 
 class Report(NamedTuple):
@@ -37,23 +39,37 @@ class Report(NamedTuple):
     @classmethod
     def around(cls, observations: Floats, setting: Setting) -> "Report":
         """Unfilled arrays for as many games as there are observations."""
-        games = len(observations)
-        return cls(
-            observations=observations,
-            reward=np.empty(games),
-            terminated=np.empty(games, np.bool_),
-            action_mask=np.empty((games, setting.num_actions), np.int8),
-            player=np.empty(games, np.int64),
-            rewards=np.empty((games, setting.num_players)),
-            scores=np.empty((games, setting.num_players), np.int64),
-            forfeit=np.empty(games, np.int64),
-        )
+        arrays: Any = itertools.starmap(np.empty, _layout(len(observations), setting))
+        return cls(observations, *arrays)
 
     def part(self, rows: slice) -> "Report":
-        return Report._make(array[rows] for array in self)
+        is_whole = rows.stop - rows.start == len(self.reward)
+        return self if is_whole else Report._make(array[rows] for array in self)
 
     def infos(self) -> dict[str, NDArray[Any]]:
-        return {key: getattr(self, key) for key in _INFO_KEYS}
+        return {
+            "action_mask": self.action_mask,
+            "player": self.player,
+            "rewards": self.rewards,
+            "scores": self.scores,
+            "forfeit": self.forfeit,
+        }
+
+
+@functools.cache
+def _layout(games: int, setting: Setting) -> list[tuple[Any, Any]]:
+    """The shape and type of each of a report's arrays, after the observations."""
+    by_seat = games, setting.num_players
+    layout = {
+        "reward": (games, np.float64),
+        "terminated": (games, np.bool_),
+        "action_mask": ((games, setting.num_actions), np.int8),
+        "player": (games, np.int64),
+        "rewards": (by_seat, np.float64),
+        "scores": (by_seat, np.int64),
+        "forfeit": (games, np.int64),
+    }
+    return [(shape, np.dtype(kind)) for shape, kind in map(layout.__getitem__, Report._fields[1:])]
 
 
 class Shard(HoldsBuffers):
@@ -66,11 +82,10 @@ class Shard(HoldsBuffers):
         self._movers = np.zeros_like(self._every_row)
 
     def reset(self, chosen: Flags, position: Start | None, report: Report) -> None:
-        self.batch.reset(
-            chosen[self.rows].nonzero()[0], position=position and position.part(self.rows)
-        )
-        report.rewards[self.rows] = 0
-        self._describe(self._every_row, report.part(self.rows))
+        batch, out = self.batch, report.part(self.rows)
+        batch.reset(chosen[self.rows].nonzero()[0], position=position and position.part(self.rows))
+        self._report_starts(self._every_row, out)
+        batch.observe(out=(out.observations, out.action_mask))
 
     def refuse_illegal(self, actions: Actions, had_ended: Flags) -> None:
         playing = (~had_ended[self.rows]).nonzero()[0]
@@ -81,38 +96,31 @@ class Shard(HoldsBuffers):
         self, actions: Actions, had_ended: Flags, truncated: Flags | None, report: Report
     ) -> Report | None:
         """Returns how the games ended, if they were started again in this same step."""
-        out, final, own = report.part(self.rows), None, actions[self.rows]
-        restarting = had_ended[self.rows].nonzero()[0]
+        batch, out, final = self.batch, report.part(self.rows), None
+        own, restarts = actions[self.rows], had_ended[self.rows]
         if truncated is not None:  # a forfeit, which is not paid, stops a truncated game
-            own[restarting] = -1
-        self.batch.step(own, Outcome(self._movers, out.rewards, out.terminated))
-        if truncated is not None:
-            out.rewards[restarting] = 0
-        _pick_rewards(out.rewards, self._movers, out.reward)
-        if self._mode is AutoresetMode.NEXT_STEP:
-            self.batch.reset(restarting)
-            out.terminated[restarting] = False
-        done = out.terminated if truncated is None else out.terminated | truncated[self.rows]
-        ended = done.nonzero()[0]
-        if len(ended) and not self._referee.has_logged:
-            self._log_forfeit(ended, actions)
-        if len(ended) and self._mode is AutoresetMode.SAME_STEP:
-            final = Report._make(array[ended] for array in out)
-            self._describe(ended, final)
-            out.rewards[ended] = 0
-            self.batch.reset(ended)
-        self._describe(self._every_row, out)
+            own[restarts] = -1
+        batch.move(own, self._movers, restarts.nonzero()[0])
+        forfeited = _report(batch.states, batch.episodes, batch.weights, restarts, self._movers,
+                            out.reward, out.terminated, out.rewards, out.player, out.scores,
+                            out.forfeit)  # fmt: skip
+        if forfeited < len(own):
+            self._object_to(forfeited, actions)
+        if self._mode is AutoresetMode.SAME_STEP:
+            done = out.terminated if truncated is None else out.terminated | truncated[self.rows]
+            if len(ended := done.nonzero()[0]):
+                final = Report._make(array[ended] for array in out)
+                batch.observe(ended, (final.observations, final.action_mask))
+                batch.reset(ended)
+                self._report_starts(ended, out)
+        batch.observe(None, (out.observations, out.action_mask))
         return final
 
-    def _describe(self, rows: Rows, out: Report) -> None:
-        self.batch.observe(rows, (out.observations, out.action_mask))
-        _write_infos(self.batch.states, self.batch.episodes, rows, out.player, out.scores,
-                     out.forfeit)  # fmt: skip
-
-    def _log_forfeit(self, ended: Rows, actions: Actions) -> None:
-        forfeited = ended[self.batch.episodes["account"]["forfeit"][ended] != NOBODY]
-        if len(forfeited):
-            self._object_to(forfeited[0], actions)
+    def _report_starts(self, rows: Rows, out: Report) -> None:
+        states = self.batch.states
+        out.rewards[rows], out.forfeit[rows] = 0, self.batch.episodes["account"]["forfeit"][rows]
+        out.player[rows] = states["to_move"][rows]
+        out.scores[rows] = states["score"][rows, : self.batch.setting.num_players]
 
     def _object_to(self, row: int, actions: Actions) -> None:
         game = self.rows.start + row
@@ -120,17 +128,30 @@ class Shard(HoldsBuffers):
 
 
 @kernel
-def _pick_rewards(rewards: NDArray[np.float64], movers: Longs, out: NDArray[np.float64]) -> None:
-    for row in range(len(out)):
-        out[row] = rewards[row, movers[row]]
-
-
-@kernel
-def _write_infos(
-    states: States, episodes: Episodes, rows: Rows, players: Longs, scores: Longs, forfeits: Longs
-) -> None:
-    for index, row in enumerate(rows):
-        players[index] = states[row]["to_move"]
-        forfeits[index] = episodes[row]["account"]["forfeit"]
-        for seat in range(scores.shape[1]):
-            scores[index, seat] = states[row]["score"][seat]
+def _report(
+    states: States,
+    episodes: Episodes,
+    weights: Weights,
+    restarts: Flags,
+    movers: Longs,
+    reward: NDArray[np.float64],
+    terminated: Flags,
+    rewards: NDArray[np.float64],
+    players: Longs,
+    scores: Longs,
+    forfeits: Longs,
+) -> int:
+    """A step that only restarts a game pays and ends nothing. Returns the first row to forfeit."""
+    forfeited = len(states)
+    for row in range(len(states)):
+        state, episode = states[row], episodes[row]
+        for seat in range(player_count(state)):
+            rewards[row, seat], scores[row, seat] = 0, state["score"][seat]
+        if not restarts[row]:
+            pay(state, Reward(*weights), episode["account"], rewards[row])
+        reward[row] = rewards[row, movers[row]]
+        terminated[row] = has_ended(state, episode) and not restarts[row]
+        players[row], forfeits[row] = state["to_move"], episode["account"]["forfeit"]
+        if forfeits[row] != NOBODY:
+            forfeited = min(forfeited, row)
+    return forfeited

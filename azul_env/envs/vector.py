@@ -1,5 +1,6 @@
 """The Gymnasium vector env: many games, stepped in compiled code."""
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -38,6 +39,7 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
 
     metadata = METADATA
     _np_random_seed: Any  # the first game's, if the others' count up from it; else every game's
+    copy = True
     _steps_left: NDArray[np.int64] | None = None  # until `max_episode_steps`
     _attributes: Mapping[str, tuple[Any, ...]] = MappingProxyType({})  # from `set_attr`
 
@@ -55,6 +57,7 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
+        copy: bool = True,
         max_episode_steps: int | None = None,
         disable_env_checker: bool | None = None,  # `make` takes it; a vector env has no checker
     ) -> None:
@@ -79,6 +82,7 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
             Shard(options, slice(*rows), self.autoreset_mode, self._referee)
             for rows in itertools.pairwise(edges)
         ]
+        self.copy = bool(copy)  # if not, as in Gymnasium, a step overwrites the last observations
         self._observations = Recycler(self.num_envs, observation_size(options.setting))
         self._ended = np.zeros(self.num_envs, np.bool_)  # told as ended, and not yet reset
         if max_episode_steps not in (None, -1):
@@ -93,7 +97,7 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         chosen = self._games_to_reset(options)
         position = self._options.position_in(options, chosen)
         self._set_seeds(seed, chosen)
-        report = Report.around(self._observations.empty(), self._options.setting)
+        report = self._blank_report()
         self._is_playing = False
         self._threads.map(lambda shard: shard.reset(chosen, position, report), self._shards)
         self._is_playing = True
@@ -113,7 +117,7 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         if self._options.raises:  # before any game changes
             for shard in self._shards:
                 shard.refuse_illegal(actions, self._ended)
-        report = Report.around(self._observations.empty(), self._options.setting)
+        report = self._blank_report()
         truncated = self._count_step()
         self._is_playing = False
         finals = self._threads.map(
@@ -121,9 +125,10 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         )
         self._is_playing = True
 
-        infos = self._infos(report, np.ones(self.num_envs, np.bool_))
-        truncated = np.zeros(self.num_envs, np.bool_) if truncated is None else truncated
-        ended = report.terminated | truncated
+        no_game, every_game = _no_game_and_every_game(self.num_envs)
+        infos = self._infos(report, every_game)
+        ended = report.terminated.copy() if truncated is None else report.terminated | truncated
+        truncated = no_game.copy() if truncated is None else truncated
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
             self._ended = ended
         elif any(finals):
@@ -198,6 +203,10 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
             for row in range(len(shard.batch.states))
         ]
 
+    def _blank_report(self) -> Report:
+        observations = self._observations.empty() if self.copy else self._observations.shared
+        return Report.around(observations, self._options.setting)
+
     def _count_step(self) -> Flags | None:
         """The games that this step truncates, or None if there is no limit."""
         if self._steps_left is None:
@@ -257,9 +266,21 @@ def _checked_mode(mode: Any) -> AutoresetMode:
         return _MODES[one_of("autoreset_mode", mode, _MODES)]
 
 
+@functools.cache
+def _no_game_and_every_game(games: int) -> tuple[Flags, Flags]:
+    return np.zeros(games, np.bool_), np.ones(games, np.bool_)
+
+
+@functools.cache
+def _flag_keys(*keys: str) -> list[str]:
+    return [f"_{key}" for key in keys]
+
+
 def _with_flags(infos: Infos, games: Flags) -> Infos:
     """Gymnasium pairs each key with `_key`, which tells the games that have it."""
-    return infos | {f"_{key}": games.copy() for key in infos}
+    for key in _flag_keys(*infos):
+        infos[key] = games.copy()
+    return infos
 
 
 def _final_infos(finals: list[Report], ended: Flags) -> Infos:

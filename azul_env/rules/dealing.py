@@ -3,7 +3,7 @@
 import functools
 
 from azul_env.compiled.jit import compiled
-from azul_env.compiled.machine import wide
+from azul_env.compiled.machine import count_bits, wide
 from azul_env.rules.chance import DEALS, Stream, draw_below, open_stream
 from azul_env.rules.heaps import ONE_OF_EACH, count_of, heap_of, letters_of, size_of
 from azul_env.rules.setting import COLOURS, FACTORY_SIZE
@@ -14,6 +14,7 @@ Deal = tuple[int, ...]  # a heap for each factory
 Script = tuple[Deal, ...]  # the coming deals
 
 _TOP_BITS = 32 * ONE_OF_EACH
+_EVERY_TOTAL, _ALL_TOTALS = 0x0101010101, 0xFFFFFFFFFF  # see `_running_totals`
 _factory_size = functools.cache(size_of)  # a factory can be filled in only 126 ways
 
 
@@ -34,30 +35,41 @@ def seed_deals(state: State, seed: Stream) -> None:
 def deal(state: State) -> None:
     """Fill the factories in order. If bag and lid run out, the rest stay short."""
     bag, stream = wide(state["bag"]), state["deal_stream"]
-    in_bag = size_of(bag)
+    totals = _running_totals(bag)
     for factory in range(1, num_sources(state)):
+        tiles = 0
         for _ in range(FACTORY_SIZE):
-            if in_bag == 0:
-                bag, state["lid"] = wide(state["lid"]), 0
-                in_bag = size_of(bag)
-            if in_bag > 0:
-                stream, place = draw_below(stream, in_bag)
-                tile = heap_of(_colour_at(bag, place), 1)
-                bag -= tile
-                in_bag -= 1
-                state["sources"][factory] += tile
+            if totals == 0:
+                bag, state["lid"] = bag + wide(state["lid"]), 0
+                totals = _running_totals(bag - tiles)
+            if totals:
+                stream, place = draw_below(stream, totals >> 8 * (COLOURS - 1))
+                colour = _colour_at(totals, place)
+                totals -= _EVERY_TOTAL << 8 * colour & _ALL_TOTALS
+                tiles += heap_of(colour, 1)
                 state["on_table"] += 1
+        state["sources"][factory] += tiles
+        bag -= tiles
     state["bag"], state["deal_stream"] = bag, stream
 
 
 @compiled
-def _colour_at(heap: int, place: int) -> int:
-    """The colour of the tile at `place`, were the heap laid out by colour."""
-    colours_passed = 0
-    for colour in range(COLOURS - 1):
-        place -= count_of(heap, colour)
-        colours_passed += place >= 0
-    return colours_passed
+def _running_totals(heap: int) -> int:
+    """A byte for each colour: the heap's tiles of that colour and of those before it."""
+    totals = total = 0
+    for colour in range(COLOURS):
+        total += count_of(heap, colour)
+        totals |= total << 8 * colour
+    return totals
+
+
+@compiled
+def _colour_at(totals: int, place: int) -> int:
+    """The colour of the tile at `place`, were the tiles laid out by colour.
+
+    `128 + place - total` keeps its byte's top bit for each colour that `place` is past.
+    """
+    return count_bits((128 + place) * _EVERY_TOTAL - totals & 128 * _EVERY_TOTAL)
 
 
 def deal_scripted(state: State, deal: Deal) -> None:

@@ -7,7 +7,7 @@ from azul_env.compiled.machine import lowest_bit, wide
 from azul_env.rules.board import add_to_floor, add_to_wall, clear_line, floor_cost
 from azul_env.rules.heaps import count_of, heap_of
 from azul_env.rules.setting import COLOURS, COLUMNS, LINES
-from azul_env.rules.state import BLOCKED, PLAYING, ROUND_LIMIT, ROW, State
+from azul_env.rules.state import BLOCKED, PLAYING, ROUND_LIMIT, ROW, State, player_count
 from azul_env.rules.wall import (
     allowed_columns,
     bonus_points,
@@ -33,9 +33,11 @@ def columns_for_line(state: State, player: int, line: int) -> int:
 @compiled
 def line_to_place(state: State, player: int) -> int:
     """The topmost full line that has an allowed column, or NO_LINE."""
-    for line in range(LINES):
-        if state["full_lines"][player] >> line & 1 and columns_for_line(state, player, line):
-            return line
+    lines = wide(state["full_lines"][player])
+    while lines:
+        if columns_for_line(state, player, lowest_bit(lines)):
+            return lowest_bit(lines)
+        lines &= lines - 1
     return NO_LINE
 
 
@@ -76,7 +78,7 @@ def charge_floor(state: State, player: int) -> None:
 @compiled
 def reason_to_end(state: State) -> int:
     """Checked once a round, after the floors are charged."""
-    for player in range(wide(state["players"])):
+    for player in range(player_count(state)):
         if full_rows(wide(state["wall"][player])):
             return ROW
     if _is_blocked(state):
@@ -86,7 +88,7 @@ def reason_to_end(state: State) -> int:
 
 @compiled
 def _is_blocked(state: State) -> bool:
-    for player in range(wide(state["players"])):
+    for player in range(player_count(state)):
         for row in range(LINES):
             if _can_finish(state, player, row):
                 return False
@@ -127,7 +129,7 @@ def standing(state: State, player: int) -> int:
 def winners(state: State) -> int:
     """The winners of a finished game, as one bit for each seat."""
     best, seats = -1, 0
-    for player in range(wide(state["players"])):
+    for player in range(player_count(state)):
         rank = standing(state, player)
         if rank > best:
             best, seats = rank, 0

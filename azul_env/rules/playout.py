@@ -3,14 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.compiled.jit import compiled, kernel
-from azul_env.compiled.machine import count_bits, local_copy, lowest_bit, wide
+from azul_env.compiled.jit import compiled, inlined, kernel
+from azul_env.compiled.machine import Ints, count_bits, local_copy, local_ints, lowest_bit, wide
 from azul_env.rules.chance import PLAYOUTS, Stream, checked_seed, draw_below, open_stream, scramble
 from azul_env.rules.game import Game, states_of
-from azul_env.rules.setting import DRAFTS_PER_SOURCE
-from azul_env.rules.state import State, States, is_over, num_sources
+from azul_env.rules.setting import DRAFTS_PER_SOURCE, MAX_SOURCES
+from azul_env.rules.state import State, States, is_over, num_sources, player_count
 from azul_env.rules.turn import legal_block, play
 from azul_env.support.errors import whole_number
+
+_MOST_BLOCKS = MAX_SOURCES + 1
 
 
 def playouts(game: Game, n: int, *, seed: int | None = None) -> NDArray[np.int64]:
@@ -31,7 +33,7 @@ def play_out(states: States, seed: Stream, scores: NDArray[np.int64]) -> int:
             stream, action = random_action(state, stream)
             play(state, action)
             moves += 1
-        for player in range(wide(state["players"])):
+        for player in range(player_count(state)):
             scores[row, player] = state["score"][player]
     return moves
 
@@ -39,16 +41,23 @@ def play_out(states: States, seed: Stream, scores: NDArray[np.int64]) -> int:
 @compiled
 def random_action(state: State, stream: Stream) -> tuple[Stream, int]:
     """One of the legal actions, each as likely as any other."""
-    total = 0
+    blocks, total = local_ints(_MOST_BLOCKS), 0
     for block in range(num_sources(state) + 1):
-        total += count_bits(legal_block(state, block))
+        blocks[block] = legal_block(state, block)
+        total += count_bits(blocks[block])
+    return draw_action(blocks, total, stream)
+
+
+@inlined
+def draw_action(blocks: Ints, total: int, stream: Stream) -> tuple[Stream, int]:
+    """One of the `total` actions in the blocks, which hold them as `legal_block` does."""
     stream, place = draw_below(stream, total)
 
-    block, legal = 0, legal_block(state, wide(0))
-    while place >= count_bits(legal):
-        place -= count_bits(legal)
+    block = 0
+    while place >= count_bits(blocks[block]):
+        place -= count_bits(blocks[block])
         block += 1
-        legal = legal_block(state, block)
+    actions = wide(blocks[block])
     for _ in range(place):
-        legal &= legal - 1
-    return stream, block * DRAFTS_PER_SOURCE + lowest_bit(legal)
+        actions &= actions - 1
+    return stream, block * DRAFTS_PER_SOURCE + lowest_bit(actions)

@@ -1,5 +1,7 @@
 """The projection: a board as it would stand if the round were scored now."""
 
+import numpy as np
+
 from azul_env.compiled.jit import compiled, inlined
 from azul_env.compiled.machine import count_bits, lowest_bit, wide
 from azul_env.rules.board import floor_cost
@@ -16,6 +18,11 @@ from azul_env.rules.wall import (
     tile_points,
 )
 
+# What `project_lines` last gave for one board of one game. Zeros stand for nothing yet.
+PROJECTION = np.dtype(
+    [("stage", np.int64), ("wall", np.int32), ("points", np.int16), ("dropped", np.int16)]
+)
+
 
 @compiled
 def project(state: State, player: int) -> tuple[int, int]:
@@ -24,6 +31,24 @@ def project(state: State, player: int) -> tuple[int, int]:
         return wide(state["wall"][player]), wide(state["score"][player])
     wall, points, slots = project_lines(state, player, NO_LINE, 0)
     return wall, wide(state["score"][player]) + points - floor_cost(slots)
+
+
+@inlined
+def project_again(state: State, player: int, last: np.void) -> tuple[int, int]:
+    """Like `project`, but it tiles the lines only if they have changed since the last time.
+
+    Within a round a full line stays as it is until it is tiled, so few moves change them.
+    """
+    if is_over(state):
+        return wide(state["wall"][player]), wide(state["score"][player])
+    slots = wide(state["floor_slots"][player])
+    stage = wide(state["round"]) << 32 | wide(state["wall"][player]) << LINES
+    stage |= state["full_lines"][player]
+    if stage != last["stage"]:
+        last["wall"], last["points"], later_slots = project_lines(state, player, NO_LINE, 0)
+        last["stage"], last["dropped"] = stage, later_slots - slots
+    score = wide(state["score"][player]) + last["points"] - floor_cost(slots + last["dropped"])
+    return wide(last["wall"]), score
 
 
 @compiled

@@ -73,15 +73,27 @@ def setting_of(state: State) -> Setting:
 
 
 @compiled
+def player_count(state: State) -> int:
+    """With its bounds known, the optimiser does not prepare each loop for hundreds of players."""
+    return min(wide(state["players"]) & 7, MAX_PLAYERS)
+
+
+@compiled
 def num_sources(state: State) -> int:
-    return 2 * wide(state["players"]) + 2
+    return 2 * player_count(state) + 2
+
+
+@compiled
+def mover_of(state: State) -> int:
+    """The mask changes nothing, but tells the optimiser that a seat is a plain index."""
+    return wide(state["to_move"]) & 3
 
 
 @compiled
 def seat_after(state: State, seat: int, steps: int) -> int:
     """The seat that is `steps` further round the table, for up to one lap."""
     later = wide(seat) + steps
-    return later - wide(state["players"]) if later >= state["players"] else later
+    return (later - player_count(state) if later >= player_count(state) else later) & 3
 
 
 @compiled

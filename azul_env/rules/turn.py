@@ -18,8 +18,16 @@ from azul_env.rules.ending import (
     tile_until_choice,
 )
 from azul_env.rules.heaps import colours_in, count_of, heap_of
-from azul_env.rules.setting import CENTRE, DESTINATIONS, DRAFTS_PER_SOURCE, FLOOR
-from azul_env.rules.state import NOBODY, State, is_over, num_sources, seat_after
+from azul_env.rules.setting import CENTRE, COLUMNS, DESTINATIONS, DRAFTS_PER_SOURCE, FLOOR
+from azul_env.rules.state import (
+    NOBODY,
+    State,
+    is_over,
+    mover_of,
+    num_sources,
+    player_count,
+    seat_after,
+)
 
 _EVERY_DESTINATION = (1 << DESTINATIONS) - 1
 
@@ -32,9 +40,16 @@ def legal_drafts(state: State, player: int, source: int) -> int:
 
 
 @compiled
+def split_action(action: int) -> tuple[int, int]:
+    """An action's block and its place there. A small number without a sign divides faster."""
+    small = wide(action) & 0xFFFF
+    return small // DRAFTS_PER_SOURCE, small % DRAFTS_PER_SOURCE
+
+
+@compiled
 def split_draft(action: int) -> tuple[int, int, int]:
     """A draft's source, colour and line."""
-    source, rest = action // DRAFTS_PER_SOURCE, action % DRAFTS_PER_SOURCE
+    source, rest = split_action(action)
     return source, rest // DESTINATIONS, rest % DESTINATIONS
 
 
@@ -69,7 +84,7 @@ def legal_columns(state: State) -> int:
     """The grey wall's columns that the mover may choose now, as five bits."""
     if state["on_table"] or is_over(state):
         return 0
-    player = wide(state["to_move"])
+    player = mover_of(state)
     line = line_to_place(state, player)
     return 0 if line == NO_LINE else columns_for_line(state, player, line)
 
@@ -81,14 +96,15 @@ def legal_block(state: State, block: int) -> int:
     Each source has a block of actions, and the grey wall's columns have the block after those.
     """
     if block < num_sources(state):
-        return legal_drafts(state, wide(state["to_move"]), block)
+        return legal_drafts(state, mover_of(state), block)
     return legal_columns(state)
 
 
-@compiled
+@inlined
 def is_legal(state: State, action: int) -> bool:
-    block, place = action // DRAFTS_PER_SOURCE, action % DRAFTS_PER_SOURCE
-    return 0 <= block <= num_sources(state) and legal_block(state, block) >> place & 1 == 1
+    block, place = split_action(action)
+    is_action = 0 <= action < first_column_action(state) + COLUMNS
+    return is_action and legal_block(state, block) >> place & 1 == 1
 
 
 @compiled
@@ -114,7 +130,7 @@ def play(state: State, action: int) -> None:
 @compiled
 def play_until_deal(state: State, action: int) -> bool:
     """Like `play`, but stop short of the unknown. True if the next round awaits its deal."""
-    player = wide(state["to_move"])
+    player = mover_of(state)
     if state["on_table"]:
         source, colour, line = split_draft(action)
         draft(state, player, source, colour, line)
@@ -138,7 +154,7 @@ def next_starter(state: State) -> int:
 @compiled
 def _finish_round(state: State) -> bool:
     """Tile, score and end the round, unless a player must choose a column first."""
-    starter, players = next_starter(state), wide(state["players"])
+    starter, players = next_starter(state), player_count(state)
     for turn in range(players):
         player = seat_after(state, starter, turn)
         if tile_until_choice(state, player):

@@ -11,18 +11,18 @@ FIRST_ROW = 0b11111
 FIRST_COLUMN = sum(1 << row * COLUMNS for row in range(LINES))
 
 
-def _run_length(tiles: int, place: int) -> int:
-    """The length of the run through a new tile at `place`, in a row or column of five bits."""
+def _run_points(tiles: int, place: int) -> int:
+    """The run through a new tile at `place`, in a row or column of five bits. Alone, it is 0."""
     low = high = place
     while low > 0 and tiles >> low - 1 & 1:
         low -= 1
     while tiles >> high + 1 & 1:
         high += 1
-    return high - low + 1
+    return high - low + 1 if high > low else 0
 
 
-RUN_LENGTH = np.array(
-    [[_run_length(tiles, place) for place in range(5)] for tiles in range(32)], np.uint8
+RUN_POINTS = np.array(
+    [[_run_points(tiles, place) for tiles in range(32)] for place in range(5)], np.uint8
 )
 
 
@@ -69,9 +69,9 @@ def columns_used(cells: int) -> int:
 @inlined
 def tile_points(wall: int, row: int, column: int) -> int:
     """What a tile scores as it is placed."""
-    across = wide(RUN_LENGTH[row_of(wall, row), column])
-    down = wide(RUN_LENGTH[column_of(wall, column), row])
-    return across + down if across > 1 and down > 1 else max(across, down)
+    across = wide(RUN_POINTS[np.uint8(column), row_of(wall, row)])
+    down = wide(RUN_POINTS[np.uint8(row), column_of(wall, column)])
+    return max(across + down, 1)
 
 
 @compiled

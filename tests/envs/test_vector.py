@@ -10,6 +10,10 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
 from azul_env import Game, IllegalMoveError, action_mask, observe
+from azul_env.encoding.observation import encode
+from azul_env.envs.batch import Batch
+from azul_env.envs.rewards import REWARDS
+from azul_env.rules.setting import Setting
 from tests.envs.driving import LAST_MOVE, aec, assert_same, pick, single, vector
 from tests.playing import in_every_setting
 
@@ -228,3 +232,26 @@ def test_memory_is_used_again_only_when_no_view_of_it_is_left():
         places.add(observations.ctypes.data)
     assert np.array_equal(view, expected)
     assert len(places) == 2
+
+
+def test_without_copy_a_step_overwrites_the_last_observations_and_nothing_else():
+    envs, twin = vector(copy=False), vector()
+    (first, infos), _ = envs.reset(seed=0), twin.reset(seed=0)
+    masks = infos["action_mask"].copy()
+    result = envs.step(masks.argmax(axis=1))
+    assert_same(result, twin.step(masks.argmax(axis=1)))
+    assert result[0] is first
+    assert_same(infos["action_mask"], masks)
+
+
+@pytest.mark.parametrize("wall", ["coloured", "grey"])
+def test_observations_follow_the_games_however_seldom_they_are_read(wall):
+    """Projections are kept from one observation to the next."""
+    batch = Batch(Setting(2, wall), 40, reward=REWARDS["win"], max_rounds=3)
+    rng = np.random.default_rng(0)
+    for step in range(400):
+        if step % 50 == 0:
+            batch.reset(seeds=np.zeros(40, np.uint64))
+        batch.step(pick(encode(batch.states, batch.setting)[1], rng))
+        rows = np.flatnonzero(rng.random(40) < np.linspace(0.02, 1, 40))
+        assert_same(batch.observe(rows), encode(batch.states[rows], batch.setting))
