@@ -191,6 +191,11 @@ def test_no_preset_has_a_key_without_effect():
         assert load_config(TrainConfig, name).completed().steps
 
 
+def test_a_path_that_reads_as_a_number_gets_advice():
+    with pytest.raises(AzulError, match=r"not 0\.0003\. .* \./ before it"):
+        load_config(TrainConfig, {}, ["start_from=3e-4"])
+
+
 @pytest.mark.parametrize("name", ["3e-4", "08", "1_0", "0x1F", "1.", "no", "1:30", "2026-01-01"])
 def test_text_that_looks_like_something_else_survives_a_dump(name):
     config = load_config(TrainConfig, {"start_from": name, "opponents": {name: 1}})

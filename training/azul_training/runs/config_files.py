@@ -23,6 +23,7 @@ _VERSION = 1
 _HOW_TO_WRITE = {
     "int_parsing": " Write it as in 1500000, 1_500_000, 1.5e6 or 1.5M.",
     "float_parsing": " Write it as in 0.0003 or 3e-4.",
+    "string_type": " Text that looks like a number needs quotes or, for a path, ./ before it.",
 }
 _MULTIPLES = {"k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9}
 _SHORT = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([kmbg])", re.IGNORECASE)
