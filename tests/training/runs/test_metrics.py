@@ -138,3 +138,9 @@ def test_lost_event_files_are_written_again_from_the_table():
     assert [point[:2] for point in shown(EventAccumulator("tensorboard"), "entropy")] == [
         (100, 1.5)
     ]
+
+
+def test_steps_with_a_point_for_thousands_are_not_misread(tmp_path):
+    (tmp_path / "metrics.csv").write_text("steps;seconds\n8.192;1,5\n")
+    with pytest.raises(AzulError, match=r"line 2: '8\.192' steps .* separators"):
+        read_metrics(tmp_path)

@@ -71,6 +71,8 @@ def _checked(names: list[str], cells: list[str], needed: int) -> list[str]:
     for name, cell in zip(names, cells, strict=True):
         if (name == "steps" or (cell and name.startswith(SCORE))) and not _is_number(cell):
             raise AzulError(f"Under {quote(name)}, {quote(cell)} is not a number.")
+        if name == "steps" and float(cell) % 1:
+            raise AzulError(f"{quote(cell)} steps is not whole. Leave out thousands' separators.")
     return cells
 
 
