@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from time import perf_counter
 
 from azul_env import Game, load_agent
-from azul_env.agents.search_bot import ExpertBot, SearchBot
+from azul_env.agents.search_bot import SearchBot
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
@@ -16,19 +16,17 @@ def agents() -> Iterator[Check]:
     nodes, milliseconds = _search_speed(SearchBot())
     yield Check("search: nodes a second", nodes, "million", at_least=2)
     yield Check("search: a move", milliseconds, "ms", at_most=10)
-    nodes, milliseconds = _search_speed(ExpertBot())
-    yield Check("expert: nodes a second", nodes, "million")
-    yield Check("expert: a move", milliseconds, "ms")
 
-    ppo = load_agent("ppo")
-    for setting in SETTINGS:
-        games = list(_positions(setting))
-        ppo.act(games[0])
-        start = perf_counter()
-        for game in games:
-            ppo.act(game)
-        milliseconds = 1000 * (perf_counter() - start) / len(games)
-        yield Check(f"ppo, {setting}: a move", milliseconds, "ms", at_most=1)
+    for spec, every, most in (("ppo", 1, 1), ("expert", 7, 75)):
+        agent = load_agent(spec)
+        for setting in SETTINGS:
+            games = list(_positions(setting))[::every]
+            agent.act(games[0])
+            start = perf_counter()
+            for game in games:
+                agent.act(game)
+            milliseconds = 1000 * (perf_counter() - start) / len(games)
+            yield Check(f"{spec}, {setting}: a move", milliseconds, "ms", at_most=most)
 
 
 def _search_speed(bot: SearchBot) -> tuple[float, float]:

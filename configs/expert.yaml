@@ -1,11 +1,23 @@
-# The value network of the shipped `expert`. Run it with `azul expert`.
+# The value network of the shipped `expert` for two players on the coloured wall.
+num_players: 2
+wall: coloured
 stages:
-  - {generations: 5, games: 10_000, nodes: 300, window: 3, match_nodes: 300}
-  - generations: 8
-    games: 12_000
+  - {games: 4000, nodes: 0, explorers: {}, td_lambda: 0.99, epochs: 1, match_games: 0}
+  - &main
+    generations: 8
+    games: 12000
+    nodes: 0
+    explorers: {random: 0.05, "ppo:temperature=3": 0.1}
+    td_lambda: 0.95
+    window: 1
+    epochs: 1
+    match_games: 0
+  - {<<: *main, generations: 2, window: 3, learning_rate: 7e-4}
+  - <<: *main
+    generations: 8
+    games: 8000
     nodes: 500
-    explorers: {random: 0.02, "ppo:temperature=1": 0.08}
-    window: 6
-    epochs: 3
+    explorers: {random: 0.02, "ppo:temperature=2": 0.08}
+    td_lambda: 0.9
+    window: 4
     learning_rate: 1e-3
-    match_games: 1000

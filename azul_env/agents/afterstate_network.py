@@ -10,29 +10,32 @@ import numpy as np
 
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.compiled.jit import inlined, kernel
-from azul_env.compiled.machine import Floats, Ints, local_copy, local_floats, lowest_bit, wide
+from azul_env.compiled.machine import Floats, Ints, local_copy, lowest_bit, wide
 from azul_env.compiled.vectors import (
     LANES,
     add_scaled,
     aligned_zeros,
     copy_vector,
     differing_places,
-    positive_places,
 )
 from azul_env.encoding.afterstates import Afterstate, Afterstates, afterstates_of
-from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES, Facts
+from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES
 from azul_env.encoding.observation import Mask
 from azul_env.rules.setting import DRAFTS_PER_SOURCE
 from azul_env.rules.state import States
+from azul_env.search.layers import (
+    ONE,
+    OUTPUTS,
+    ZEROS,
+    add_board,
+    apply_layer,
+    apply_output,
+    logit_of,
+    replace_rows,
+)
 from azul_env.support.errors import AzulError
 
 GAMES_AT_ONCE = 64  # so that their afterstates and the weights stay in the processor's cache
-MARGIN_UNIT, MOST_MARGIN = 10, 40  # in points
-WIN_POINTS = 15  # what a result adds to a move's own gain, in its logit
-LOGIT_SCALE = 3
-_OUTPUTS = 8  # the logit and the seats' values, padded to a vector
-_ONE = np.float32(1)
-_ZEROS = np.zeros(LANES, np.float32)
 
 
 class _Layers(NamedTuple):
@@ -43,7 +46,7 @@ class _Layers(NamedTuple):
     margins: Floats  # (players, hidden)
     deeper: Floats  # (depth - 1, hidden, hidden)
     biases: Floats  # (depth, hidden)
-    output: Floats  # (hidden, _OUTPUTS)
+    output: Floats  # (hidden, OUTPUTS)
     gain: float  # the weight of a move's own gain in its logit
 
 
@@ -56,7 +59,7 @@ class AfterstateNetwork:
         if not boards.size or facts.shape[1] % LANES or hidden % LANES:
             raise AzulError(f"The checkpoint's widths are not multiples of {LANES}.")
         deeper = checkpoint.tensor("deeper", None, hidden, hidden)
-        output = aligned_zeros(hidden, _OUTPUTS)
+        output = aligned_zeros(hidden, OUTPUTS)
         output[:, : 1 + players] = checkpoint.tensor("output", hidden, 1 + players)
         self._layers = _Layers(
             facts=_in_blocks(facts),
@@ -80,7 +83,7 @@ class AfterstateNetwork:
         layers, (afterstates, starts) = self._layers, afterstates_of(states)
         sums = aligned_zeros(len(layers.boards) + 1, *layers.facts.shape[1:])
         parts = aligned_zeros(len(layers.boards) + 3, *layers.biases.shape[1:])
-        outputs = np.empty((len(afterstates), _OUTPUTS), np.float32)
+        outputs = np.empty((len(afterstates), OUTPUTS), np.float32)
         _evaluate(layers, afterstates, starts, sums, parts, outputs)
         return afterstates, starts, outputs
 
@@ -116,7 +119,7 @@ def _evaluate(
         first = blank
         for seat in range(players):
             for block in range(sums.shape[1]):
-                copy_vector(sums[seat, block], _ZEROS, LANES)
+                copy_vector(sums[seat, block], ZEROS, LANES)
         for move in range(starts[game], starts[game + 1]):
             after, hidden, spare = afterstates[move], parts[players + 1], parts[players + 2]
             for block in range(len(hidden)):
@@ -126,73 +129,28 @@ def _evaluate(
                 changed = differing_places(old, new, PLACES)
                 if changed:
                     row = seat if after["opens_group"] else players
-                    _replace_rows(layers.facts, old, new, changed, sums[seat], sums[row])
-                    _apply(layers.boards[seat], sums[row], parts[row])
-                margin = max(-MOST_MARGIN, min(after["margins"][seat], MOST_MARGIN))
-                scale = np.float32(margin / MARGIN_UNIT)
-                for block in range(len(hidden)):
-                    add_scaled(hidden[block], parts[row, block], _ONE, LANES)
-                    add_scaled(hidden[block], layers.margins[seat, block], scale, LANES)
+                    replace_rows(layers.facts, old, new, changed, sums[seat], sums[row])
+                    apply_layer(layers.boards[seat], sums[row], parts[row])
+                add_board(hidden, parts[row], layers.margins[seat], after["margins"][seat])
             first = after if after["opens_group"] else first
 
             for layer in range(len(layers.deeper)):
-                _apply(layers.deeper[layer], hidden, spare)
+                apply_layer(layers.deeper[layer], hidden, spare)
                 hidden, spare = spare, hidden
                 for block in range(len(hidden)):
-                    add_scaled(hidden[block], layers.biases[layer + 1, block], _ONE, LANES)
+                    add_scaled(hidden[block], layers.biases[layer + 1, block], ONE, LANES)
             _write_outputs(layers, hidden, after, outputs[move])
 
 
 @inlined
-def _replace_rows(
-    table: Floats, old: Facts, new: Facts, places: int, old_sum: Floats, new_sum: Floats
-) -> None:
-    for block in range(len(old_sum)):
-        total, left = local_floats(LANES), places
-        copy_vector(total, old_sum[block], LANES)
-        while left:
-            place = np.uint64(lowest_bit(left))  # an unsigned index is not checked for its sign
-            left &= left - 1
-            add_scaled(total, table[np.uint16(old[place]), block], -_ONE, LANES)
-            add_scaled(total, table[np.uint16(new[place]), block], _ONE, LANES)
-        copy_vector(new_sum[block], total, LANES)
-
-
-@inlined
-def _apply(weights: Floats, inputs: Floats, outputs: Floats) -> None:
-    """`relu(inputs) @ weights`, which passes over the inputs that are not above 0."""
-    for block in range(len(outputs)):
-        total = local_floats(LANES)
-        copy_vector(total, _ZEROS, LANES)
-        for part in range(len(inputs)):
-            active = positive_places(inputs[part], LANES)
-            while active:
-                unit = np.uint64(lowest_bit(active))
-                active &= active - 1
-                row = np.uint64(part * LANES) + unit
-                add_scaled(total, weights[row, block], inputs[part, unit], LANES)
-        copy_vector(outputs[block], total, LANES)
-
-
-@inlined
 def _write_outputs(layers: _Layers, hidden: Floats, after: Afterstate, outputs: Floats) -> None:
-    total = local_floats(_OUTPUTS)
-    copy_vector(total, _ZEROS, _OUTPUTS)
-    for part in range(len(hidden)):
-        active = positive_places(hidden[part], LANES)
-        while active:
-            unit = np.uint64(lowest_bit(active))
-            active &= active - 1
-            row = np.uint64(part * LANES) + unit
-            add_scaled(total, layers.output[row], hidden[part, unit], _OUTPUTS)
-    copy_vector(outputs, total, _OUTPUTS)
-    gain = (after["gains"][0] + WIN_POINTS * after["results"][0]) / MARGIN_UNIT
+    apply_output(layers.output, hidden, outputs)
     players, mean = len(layers.boards), np.float32(0)
     for seat in range(1, 1 + players):
         mean += outputs[seat] / players
     for seat in range(1, 1 + players):  # rewards sum to 0, and end with the game
         outputs[seat] = 0 if after["is_over"] else outputs[seat] - mean
-    outputs[0] = LOGIT_SCALE * (outputs[0] + layers.gain * gain)
+    outputs[0] = logit_of(after, outputs[0], layers.gain)
 
 
 @kernel

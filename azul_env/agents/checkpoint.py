@@ -105,6 +105,11 @@ def shipped_path(agent: str, setting: Setting) -> Path:
     return _SHIPPED / f"{agent}-{setting.num_players}p-{setting.wall}.safetensors"
 
 
+@functools.cache
+def read_shipped(agent: str, setting: Setting) -> Checkpoint:
+    return read_checkpoint(shipped_path(agent, setting))
+
+
 def periodic_path(run: Path, steps: int) -> Path:
     return run / _PERIODIC / f"step-{steps:011d}.safetensors"
 

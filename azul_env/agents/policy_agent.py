@@ -7,7 +7,7 @@ import importlib
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
+from azul_env.agents.checkpoint import Checkpoint, read_shipped
 from azul_env.agents.networks import POLICIES, Network, one_blas_thread
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.compiled.jit import kernel
@@ -95,7 +95,7 @@ class ShippedAgent(PolicyAgent):
 
 @functools.cache
 def _shipped(setting: Setting) -> CheckpointAgent:
-    return CheckpointAgent(read_checkpoint(shipped_path("ppo", setting)))
+    return CheckpointAgent(read_shipped("ppo", setting))
 
 
 def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:

@@ -1,12 +1,14 @@
-"""`search` and `expert`: one search, on the tuned evaluation or on a learned one."""
+"""`search`: alpha-beta on the tuned evaluation, or on a checkpoint of the lead network."""
 
 import functools
 import threading
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.checkpoint import Checkpoint, read_checkpoint, shipped_path
+from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.compiled.vectors import aligned_zeros
 from azul_env.encoding.outlook import first_alike
@@ -15,24 +17,25 @@ from azul_env.rules.move import Move
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
 from azul_env.rules.state import States
 from azul_env.search.alpha_beta import think
+from azul_env.search.lead_network import LEAD_WEIGHTS
 from azul_env.search.memory import SEARCH, Search
-from azul_env.search.value_network import VALUE_WEIGHTS
 from azul_env.search.values import TUNED, in_points, pack_weights
 from azul_env.support.errors import AzulError
 
-EXPERT_SETTING = Setting(2, "coloured")
+_LEAD_SETTING = Setting(2, "coloured")
 _MOST_NODES, _MOST_MS = 10**9, 600_000
-_QUICK_NODES = 1000  # up to here, a move takes well under a millisecond
-_NO_NETWORK = np.zeros(1, VALUE_WEIGHTS)
+_QUICK_NODES = 1000  # up to here, a move takes less than a millisecond
+_NO_NETWORK = np.zeros(1, LEAD_WEIGHTS)
 _WEIGHTS = pack_weights(TUNED)
 _this_thread = threading.local()
 
 
-class SearchBot(BatchAgent):
-    name = "search"
+class Searcher(BatchAgent):
+    """An agent with a budget in nodes or in time."""
+
     compiled = True
     analysis = "points"
-    _default_nodes = 20_000
+    _default_nodes: int
 
     def __init__(
         self, seed: int | None = None, *, nodes: float | None = None, ms: float | None = None
@@ -47,6 +50,24 @@ class SearchBot(BatchAgent):
         self._nodes = int(nodes or (2**62 if ms else self._default_nodes))
         self._ms, self.slow = ms, self._nodes > _QUICK_NODES
 
+    def _run(self, search: Callable[..., None], searches: NDArray[np.void], *rest: Any) -> None:
+        searches["budget"] = self._nodes
+        if self._ms is None:
+            search(searches, *rest)
+            return
+        timer = threading.Timer(self._ms / 1000, searches["budget"].fill, [0])
+        timer.start()
+        try:
+            search(searches, *rest)
+        finally:
+            timer.cancel()
+            timer.join()
+
+
+class SearchBot(Searcher):
+    name = "search"
+    _default_nodes = 20_000
+
     def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
         for row in rows.tolist():
             actions[row] = self.search(states[row : row + 1])["actions"][0]
@@ -56,26 +77,16 @@ class SearchBot(BatchAgent):
         found = self.search(states, every_move=True)
         points = in_points(found["values"][: found["count"]].tolist())
         values = dict(zip(found["actions"].tolist(), points, strict=False))
-        analysis = {}
-        for move in game.legal_moves():
-            block, place = divmod(game.to_action(move), DRAFTS_PER_SOURCE)
-            analysis[move] = values[first_alike(states[0], block) * DRAFTS_PER_SOURCE + place]
-        return analysis
+        return {
+            move: values[first_alike_action(states, game.to_action(move))]
+            for move in game.legal_moves()
+        }
 
     def search(self, states: States, *, every_move: bool = False) -> Search:
         """Search an array of one state. The result lasts until this thread's next search."""
-        searches, network = _memory(), self._network()
-        searches["learned"], searches["budget"] = network is not _NO_NETWORK, self._nodes
-        if self._ms is None:
-            think(searches, network, states, every_move)
-            return searches[0]
-        timer = threading.Timer(self._ms / 1000, searches["budget"].fill, [0])
-        timer.start()
-        try:
-            think(searches, network, states, every_move)
-        finally:
-            timer.cancel()
-            timer.join()
+        searches, network = workspace(SEARCH), self._network()
+        searches["learned"], searches["weights"] = network is not _NO_NETWORK, _WEIGHTS
+        self._run(think, searches, network, states, every_move)
         return searches[0]
 
     def _network(self) -> NDArray[np.void]:
@@ -83,6 +94,8 @@ class SearchBot(BatchAgent):
 
 
 class ExpertBot(SearchBot):
+    """Plays a checkpoint of the lead network. The shipped `expert` is in expert.py."""
+
     name = "expert"
     _default_nodes = 400_000
 
@@ -90,43 +103,42 @@ class ExpertBot(SearchBot):
         self,
         seed: int | None = None,
         *,
-        checkpoint: Checkpoint | None = None,
+        checkpoint: Checkpoint,
         nodes: float | None = None,
         ms: float | None = None,
     ) -> None:
         super().__init__(seed, nodes=nodes, ms=ms)
-        self._checkpoint = checkpoint or _shipped()
-        self._checkpoint.check(EXPERT_SETTING, self.name)
+        self._checkpoint = checkpoint
+        self._checkpoint.check(_LEAD_SETTING, self.name)
         self._network()  # refuses damaged weights now
 
     def check(self, setting: Setting) -> None:
-        if setting != EXPERT_SETTING:
-            raise AzulError(
-                f"{self.name} plays only with {EXPERT_SETTING}. For {setting}, use search."
-            )
+        self._checkpoint.check(setting, self.name)
 
     def weights_hash(self, setting: Setting) -> str:
         return self._checkpoint.weights_hash
 
     def _network(self) -> NDArray[np.void]:
-        return pack_network(self._checkpoint)
+        return pack_lead_network(self._checkpoint)
 
 
 @functools.lru_cache(8)
-def pack_network(checkpoint: Checkpoint) -> NDArray[np.void]:
-    network = aligned_zeros(1, dtype=VALUE_WEIGHTS)
-    for name in VALUE_WEIGHTS.names or ():
-        network[name] = checkpoint.tensor(name, *VALUE_WEIGHTS[name].shape)
+def pack_lead_network(checkpoint: Checkpoint) -> NDArray[np.void]:
+    network = aligned_zeros(1, dtype=LEAD_WEIGHTS)
+    for name in LEAD_WEIGHTS.names or ():
+        network[name] = checkpoint.tensor(name, *LEAD_WEIGHTS[name].shape)
     return network
 
 
-@functools.cache
-def _shipped() -> Checkpoint:
-    return read_checkpoint(shipped_path("expert", EXPERT_SETTING))
+def first_alike_action(states: States, action: int) -> int:
+    """The searches take identical factories once."""
+    block, place = divmod(action, DRAFTS_PER_SOURCE)
+    return first_alike(states[0], block) * DRAFTS_PER_SOURCE + place
 
 
-def _memory() -> NDArray[np.void]:
-    if not hasattr(_this_thread, "searches"):
-        _this_thread.searches = np.zeros(1, SEARCH)
-        _this_thread.searches["weights"] = _WEIGHTS
-    return _this_thread.searches
+def workspace(kind: np.dtype[np.void]) -> NDArray[np.void]:
+    """This thread's own record of a kind, as an array of one."""
+    records = vars(_this_thread).setdefault("records", {})
+    if kind not in records:
+        records[kind] = aligned_zeros(1, dtype=kind)
+    return records[kind]

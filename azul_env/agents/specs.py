@@ -29,7 +29,7 @@ BUILT_IN = {
     "heuristic": _BuiltIn("heuristic", "HeuristicBot"),
     "search": _BuiltIn("search_bot", "SearchBot", ("nodes", "ms")),
     "ppo": _BuiltIn("policy_agent", "ShippedAgent", ("temperature",)),
-    "expert": _BuiltIn("search_bot", "ExpertBot", ("nodes", "ms")),
+    "expert": _BuiltIn("expert", "Expert", ("nodes", "ms")),
 }
 _STOCK_OPTIONS = ("temperature", "vecnormalize")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):\w+")
@@ -97,9 +97,9 @@ def split_path(spec: str) -> tuple[Path | None, str]:
 
 def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool) -> BatchAgent:
     from azul_env.agents.checkpoint import BEST, LATEST, STATE_ARCHITECTURE, read_best
+    from azul_env.agents.expert import expert_for
     from azul_env.agents.policy_agent import CheckpointAgent
-    from azul_env.agents.search_bot import ExpertBot
-    from azul_env.search.value_network import VALUE_ARCHITECTURE
+    from azul_env.search.value_network import EXPERT_ARCHITECTURES
 
     if path.suffix == ".py":
         raise AzulError(f"Say which agent in {quote(str(path))} to play, as in {path.name}:name.")
@@ -114,9 +114,9 @@ def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool
     checkpoint = read_best(path)
     if checkpoint.architecture["name"] == STATE_ARCHITECTURE:
         raise AzulError(f"This is a run's training state. Play its {BEST} or its {LATEST}.")
-    if checkpoint.architecture["name"] == VALUE_ARCHITECTURE:
+    if checkpoint.architecture["name"] in EXPERT_ARCHITECTURES:
         budget = _read_options("a value network", options, BUILT_IN["expert"].options)
-        return _named(ExpertBot(seed, checkpoint=checkpoint, **budget), name)
+        return _named(expert_for(checkpoint, seed, **budget), name)
     chosen = _read_options("a checkpoint", options, BUILT_IN["ppo"].options)
     return _named(CheckpointAgent(checkpoint, seed, allow_code=code, **chosen), name)
 

@@ -22,6 +22,9 @@ from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, whole_number
 
 _GAMES, _GAMES_WITH_SEARCH, _MOST_TESTED_GAMES = 1000, 100, 1_000_000
+_QUICK_EXPERT = (
+    "expert:nodes=10000"  # as quick as `search`, for longer games with more seats to fill
+)
 
 
 def evaluate(
@@ -56,7 +59,8 @@ def evaluate(
     opponents = [] if vs is None else enter_all(listed(vs), allow_code)
     setting = setting_for([*runs, *opponents], num_players, wall)
     if vs is None:
-        opponents = [each for each in map(enter, BUILT_IN) if _plays(each, setting)]
+        budgets = {} if setting == Setting() else {"expert": _QUICK_EXPERT}
+        opponents = [enter(budgets.get(name, name)) for name in BUILT_IN]
     elif not opponents:
         raise AzulError("vs names no opponent. Leave it out to play the built-in agents.")
     games = _MOST_TESTED_GAMES if games is None and test else games

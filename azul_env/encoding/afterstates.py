@@ -9,6 +9,7 @@ from azul_env.compiled.vectors import copy_vector
 from azul_env.encoding.facts import (
     NOTHING,
     PLACES,
+    Board,
     in_last_round,
     list_lead,
     list_line_facts,
@@ -41,6 +42,8 @@ AFTERSTATE = np.dtype(
 Afterstate = np.void
 Afterstates = NDArray[np.void]
 
+_NO_FACTS = np.full(PLACES, NOTHING, np.int16)
+
 
 def afterstates_of(states: States) -> tuple[Afterstates, Ints]:
     """Those of unfinished games. Game `i` has the ones from `starts[i]` to `starts[i + 1]`."""
@@ -52,50 +55,80 @@ def afterstates_of(states: States) -> tuple[Afterstates, Ints]:
 
 @kernel
 def _list(states: States, afterstates: Afterstates, starts: Ints) -> None:
-    """Most facts are the same for many moves, and are copied.
+    for game in range(len(states)):
+        count = list_afterstates(states[game], afterstates[starts[game] :])
+        starts[game + 1] = starts[game] + count
+
+
+@compiled
+def describe(after: State, chooser: int, out: Afterstate) -> None:
+    """The facts and margins of one afterstate."""
+    players, offer, is_last = player_count(after), offer_in(after), 0
+    walls, scores, colours = (
+        local_ints(MAX_PLAYERS),
+        local_ints(MAX_PLAYERS),
+        local_ints(MAX_PLAYERS),
+    )
+    for seat in range(players):
+        board = projected_board(after, seat_after(after, chooser, seat))
+        _, walls[seat], scores[seat], colours[seat] = board
+        is_last = min(is_last + full_rows(board.wall), 1)
+    for seat in range(players):
+        player, facts = seat_after(after, chooser, seat), out["facts"][seat]
+        board = Board(player, wide(walls[seat]), wide(scores[seat]), wide(colours[seat]))
+        copy_vector(facts, _NO_FACTS, PLACES)
+        list_wall_facts(after, board, facts)
+        list_round_facts(after, board, offer, is_last, facts)
+        for line in range(LINES):
+            list_line_facts(after, board, line, offer, is_last, facts)
+    list_lead(_lead(scores, players), is_last, out["facts"][0])
+    _write_margins(scores, players, out)
+
+
+@compiled
+def list_afterstates(state: State, afterstates: Afterstates) -> int:
+    """Returns how many there are. Most facts are the same for many moves, and are copied.
 
     A draft that does not end the round changes one line of one board, and what it leaves on the
     table does not depend on that line. So the moves of a group start from its move to the floor.
     """
-    actions, count = local_ints(MAX_ACTIONS), 0
+    actions, count, now = local_ints(MAX_ACTIONS), 0, local_copy(afterstates[0])
     walls, scores = local_ints(MAX_PLAYERS), local_ints(MAX_PLAYERS)
-    for game in range(len(states)):
-        state, now = states[game], local_copy(afterstates[count])
-        chooser, players = wide(state["to_move"]), player_count(state)
-        _describe_walls(state, walls, scores, now)
-        first, offer, was_last = now, offer_in(state), in_last_round(state)
+    chooser, players = wide(state["to_move"]), player_count(state)
+    _describe_walls(state, walls, scores, now)
+    first, offer, was_last = now, offer_in(state), in_last_round(state)
 
-        for index in range(list_actions(state, actions) - 1, -1, -1):
-            action, out, after = wide(actions[index]), afterstates[count], local_copy(state)
-            if first_alike(state, action // DRAFTS_PER_SOURCE) != action // DRAFTS_PER_SOURCE:
+    for index in range(list_actions(state, actions) - 1, -1, -1):
+        action, out, after = wide(actions[index]), afterstates[count], local_copy(state)
+        if first_alike(state, action // DRAFTS_PER_SOURCE) != action // DRAFTS_PER_SOURCE:
+            continue
+        play_until_deal(after, action)
+        board, goes_on = projected_board(after, chooser), after["on_table"] > 0
+        is_last = min(was_last + full_rows(board.wall), 1) if goes_on else in_last_round(after)
+        out["opens_group"] = action % DESTINATIONS == LINES or not goes_on
+        if out["opens_group"]:
+            first, offer = out, offer_in(after)
+        is_like_first = not out["opens_group"] and is_last == was_last
+
+        for seat in range(players):
+            facts = out["facts"][seat]
+            copy_vector(facts, (first if is_like_first else now)["facts"][seat], PLACES)
+            if seat and is_like_first:
                 continue
-            play_until_deal(after, action)
-            board, goes_on = projected_board(after, chooser), after["on_table"] > 0
-            is_last = min(was_last + full_rows(board.wall), 1) if goes_on else in_last_round(after)
-            out["opens_group"] = action % DESTINATIONS == LINES or not goes_on
-            if out["opens_group"]:
-                first, offer = out, offer_in(after)
-            is_like_first = not out["opens_group"] and is_last == was_last
-
-            for seat in range(players):
-                facts = out["facts"][seat]
-                copy_vector(facts, (first if is_like_first else now)["facts"][seat], PLACES)
-                if seat and is_like_first:
-                    continue
-                if seat:
-                    board = projected_board(after, seat_after(state, chooser, seat))
-                scores[seat], is_new_wall = board.score, board.wall != walls[seat] or not goes_on
-                if is_new_wall:
-                    list_wall_facts(after, board, facts)
-                list_round_facts(after, board, offer, is_last, facts)
-                for line in range(LINES):
-                    if is_new_wall or not is_like_first or line == action % DESTINATIONS:
-                        list_line_facts(after, board, line, offer, is_last, facts)
-            list_lead(_lead(scores, players), is_last, out["facts"][0])
-            _describe_outcome(after, chooser, scores, now, out)
-            out["action"], out["sources"] = action, _same_sources(state, action)
-            count += 1
-        starts[game + 1] = count
+            if seat:
+                board = projected_board(after, seat_after(state, chooser, seat))
+            scores[seat], is_new_wall = board.score, board.wall != walls[seat] or not goes_on
+            if is_new_wall:
+                list_wall_facts(after, board, facts)
+            list_round_facts(after, board, offer, is_last, facts)
+            for line in range(LINES):
+                if is_new_wall or not is_like_first or line == action % DESTINATIONS:
+                    list_line_facts(after, board, line, offer, is_last, facts)
+        list_lead(_lead(scores, players), is_last, out["facts"][0])
+        _describe_outcome(after, chooser, scores, now, out)
+        out["action"], out["sources"] = action, _same_sources(state, action)
+        count += 1
+    return count
 
 
 @compiled
@@ -104,8 +137,7 @@ def _describe_walls(state: State, walls: Ints, scores: Ints, now: Afterstate) ->
     for seat in range(player_count(state)):
         board = projected_board(state, seat_after(state, wide(state["to_move"]), seat))
         walls[seat], scores[seat] = board.wall, board.score
-        for place in range(PLACES):
-            now["facts"][seat, place] = NOTHING
+        copy_vector(now["facts"][seat], _NO_FACTS, PLACES)
         list_wall_facts(state, board, now["facts"][seat])
     _write_margins(scores, player_count(state), now)
 

@@ -19,10 +19,8 @@ Chances = tuple[float, ...]  # by seat
 
 
 def load_judge(judge: Any, setting: Setting, *, allow_code: bool) -> BatchAgent:
-    """A spec or an agent. None means the strongest that plays this setting."""
-    if judge is None:
-        judge = "expert" if setting == Setting() else "search"
-    loaded = batch_agent(judge, seed=0, allow_code=allow_code)
+    """A spec or an agent. None means `expert`."""
+    loaded = batch_agent("expert" if judge is None else judge, seed=0, allow_code=allow_code)
     loaded.check(setting)
     return loaded
 

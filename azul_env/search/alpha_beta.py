@@ -12,9 +12,9 @@ from azul_env.rules.setting import MAX_ACTIONS
 from azul_env.rules.state import State, States, is_over
 from azul_env.rules.turn import play_until_deal
 from azul_env.search import memory
+from azul_env.search.lead_network import LeadWeights, predict
 from azul_env.search.memory import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
 from azul_env.search.move_order import list_candidates, note_cut, take_next
-from azul_env.search.value_network import ValueWeights, predict
 from azul_env.search.values import evaluate
 
 _INFINITY = 1 << 28
@@ -47,7 +47,7 @@ def think(
 
 @compiled
 def _search_root(
-    search: Search, network: ValueWeights, state: State, depth: int, every_move: bool
+    search: Search, network: LeadWeights, state: State, depth: int, every_move: bool
 ) -> bool:
     """Search each action in turn, and keep them sorted. False if the budget ran out."""
     actions, values = search["actions"], search["values"]
@@ -73,7 +73,7 @@ def _search_root(
 @kernel
 def _value_after(
     search: Search,
-    network: ValueWeights,
+    network: LeadWeights,
     before: State,
     played: int,
     depth: int,
@@ -120,7 +120,7 @@ def _value_after(
 
 
 @inlined
-def _leaf_value(search: Search, network: ValueWeights, state: State) -> int:
+def _leaf_value(search: Search, network: LeadWeights, state: State) -> int:
     if search["learned"]:
         return predict(state, wide(search["me"]), network)
     return evaluate(state, wide(search["me"]), search["weights"])

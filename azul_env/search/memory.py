@@ -25,18 +25,22 @@ ENTRY = np.dtype(
 )
 EXACT, AT_LEAST, AT_MOST = range(3)
 
+# The fields that both alpha-beta searches have.
+RECALL = [
+    ("table", ENTRY, _TABLE_SIZE),  # the transposition table
+    ("salt", np.uint64),  # new for each search, so that no old entry matches
+    ("me", np.int64),  # the seat that searches
+    ("horizons", np.int64),  # how often the depth ran out before the round did
+    ("depth", np.int64),  # the last that was finished
+    ("history", np.int32, (MAX_PLAYERS, GROUP_SIZES, DRAFTS_PER_SOURCE)),
+]
 SEARCH = np.dtype(
     [
-        ("table", ENTRY, _TABLE_SIZE),  # the transposition table
-        ("salt", np.uint64),  # new for each search, so that no old entry matches
+        *RECALL,
         ("weights", WEIGHTS),
-        ("learned", np.int64),  # whether the network evaluates, in place of the weights
-        ("me", np.int64),  # the seat that searches
+        ("learned", np.int64),  # whether the lead network evaluates, in place of the weights
         ("nodes", np.int64),
         ("budget", np.int64),  # in nodes; a timer sets it to 0
-        ("horizons", np.int64),  # how often the depth ran out before the round did
-        ("depth", np.int64),  # the last that was finished
-        ("history", np.int32, (MAX_PLAYERS, GROUP_SIZES, DRAFTS_PER_SOURCE)),
         # The result: the root's actions, the best first, and their values.
         ("count", np.int64),
         ("actions", np.int32, MAX_ACTIONS),

@@ -10,9 +10,9 @@ from azul_env.rules.state import State, num_sources
 from azul_env.rules.turn import legal_block
 from azul_env.search.memory import GROUP_SIZES, Search
 
-# A candidate is one integer, `priority * _ACTIONS + action`, so that the largest comes first.
-_ACTIONS = 512
-_FIRST = 1 << 21
+# A candidate is one integer, `priority * ACTIONS + action`, so that the largest comes first.
+ACTIONS = 512
+FIRST = 1 << 21
 _MOST_HISTORY = 1 << 20
 
 
@@ -32,7 +32,7 @@ def list_candidates(search: Search, state: State, first: int, candidates: Ints) 
                 taken = count_of(state["sources"][block], place // DESTINATIONS)
                 priority = _base_priority(taken, room_on_line(state, player, place % DESTINATIONS))
                 priority += search["history"][player, min(taken, GROUP_SIZES - 1), place]
-            candidates[count] = (_FIRST if action == first else priority) * _ACTIONS + action
+            candidates[count] = (FIRST if action == first else priority) * ACTIONS + action
             count += 1
     return count
 
@@ -51,7 +51,7 @@ def take_next(candidates: Ints, index: int, count: int) -> int:
     for later in range(index + 1, count):
         best, candidates[later] = max(best, candidates[later]), min(best, candidates[later])
     candidates[index] = best
-    return wide(best) & _ACTIONS - 1
+    return wide(best) & ACTIONS - 1
 
 
 @compiled

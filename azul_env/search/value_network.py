@@ -1,65 +1,185 @@
-"""The evaluation of `expert`: a small network that predicts the final lead.
+"""What `expert` asks of its two networks: `ppo`'s advice, and the value network's forecast.
 
-Each board's facts sum to a vector, through one shared table. The mover's vector and the other's
-pass through one hidden layer, whose output corrects the projected lead.
+Both are laid out as the `afterstate` policy is. Each works a position out from the last one that it
+met, by the facts that differ. The arithmetic gives the same bits on any machine.
 """
 
 import numpy as np
 
 from azul_env.compiled.jit import compiled, inlined
-from azul_env.compiled.machine import Floats, local_floats, local_ints, lowest_bit, wide
-from azul_env.compiled.vectors import add_scaled, positive_places
-from azul_env.encoding.value_facts import MOST_FACTS, NUM_FACTS, Facts, list_facts
-from azul_env.rules.state import State, is_over
-from azul_env.search.values import POINT, final_value
+from azul_env.compiled.machine import Floats, count_bits, local_floats, wide
+from azul_env.compiled.vectors import LANES, add_scaled, copy_vector, differing_places
+from azul_env.encoding.afterstates import AFTERSTATE, Afterstate, describe, list_afterstates
+from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES
+from azul_env.rules.ending import winners
+from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS
+from azul_env.rules.state import State, is_over, player_count, seat_after
+from azul_env.search.layers import (
+    MARGIN_UNIT,
+    ONE,
+    OUTPUTS,
+    ZEROS,
+    add_board,
+    apply_layer,
+    apply_output,
+    logit_of,
+    replace_rows,
+)
+from azul_env.search.lead_network import LEAD_ARCHITECTURE
+from azul_env.search.values import CERTAIN, POINT, WIN_BONUS
 
-VALUE_ARCHITECTURE = "value"
-BOARD_WIDTH, HIDDEN_WIDTH = 64, 32
-OUTPUT_POINTS = 10  # the points that an output of 1 stands for
-_MOST_CORRECTION = 1000.0
+VALUE_ARCHITECTURE = "afterstate-value"
+EXPERT_ARCHITECTURES = (VALUE_ARCHITECTURE, LEAD_ARCHITECTURE)
+TABLE_GRAIN = 2.0**-12  # sums of whole grains are exact, in whatever order rows come and go
+
+# A forecast has each seat's final margin over the mean of the others, then its chance of winning.
+Forecast = Floats
+CHANCES = MAX_PLAYERS
+_MOST_POINTS = 10_000.0
 
 # Fixed sizes let the compiler keep a whole layer in vector registers.
-VALUE_WEIGHTS = np.dtype(
+NETWORK = np.dtype(
     [
-        ("facts", np.float32, (NUM_FACTS, BOARD_WIDTH)),
-        ("hidden", np.float32, (2 * BOARD_WIDTH, HIDDEN_WIDTH)),
-        ("hidden_bias", np.float32, HIDDEN_WIDTH),
-        ("output", np.float32, HIDDEN_WIDTH),
+        ("facts", np.float32, (NUM_FACTS, 1, LANES)),
+        ("boards", np.float32, (MAX_PLAYERS, LANES, 1, LANES)),
+        ("margins", np.float32, (MAX_PLAYERS, 1, LANES)),
+        ("deeper", np.float32, (1, LANES, 1, LANES)),
+        ("biases", np.float32, (2, 1, LANES)),
+        ("output", np.float32, (LANES, OUTPUTS)),
+        ("gain", np.float32),  # of the policy
+        ("depth", np.int32),
     ]
 )
-ValueWeights = np.void  # one record of VALUE_WEIGHTS
+Network = np.void
+
+_LAST_MET = np.dtype(
+    [
+        ("facts", np.int16, (MAX_PLAYERS, PLACES)),
+        ("sums", np.float32, (MAX_PLAYERS, 1, LANES)),
+        ("parts", np.float32, (MAX_PLAYERS, 1, LANES)),  # what each sum adds to the hidden layer
+        ("hidden", np.float32, (2, 1, LANES)),
+    ]
+)
+LONGEST_LINE = 64  # no round has so many moves
+FINDING = np.dtype(
+    [
+        ("forecast", np.float32, OUTPUTS),
+        ("value", np.int32),  # for the player who searches
+        ("line", np.int16, LONGEST_LINE),  # the move and the expected play after it, up to NO_MOVE
+    ]
+)
+# The fields that both of the expert's searches have.
+WORKSPACE = [
+    ("last_met", _LAST_MET, 1 + MAX_PLAYERS),  # by the value network, for each chooser; by `ppo`
+    ("afterstates", AFTERSTATE, MAX_ACTIONS),
+    ("logits", np.float32, MAX_ACTIONS),
+    ("nodes", np.int64),  # moves played
+    ("budget", np.int64),  # in nodes; a timer sets it to 0
+    ("wanted", np.int8, MAX_ACTIONS),  # the moves to compare; with none, it looks for the best
+    ("count", np.int64),
+    ("findings", FINDING, MAX_ACTIONS),
+]
+Workspace = np.void
 
 
 @compiled
-def predict(state: State, me: int, network: ValueWeights) -> int:
-    """A player's expected `final_lead`. The next deal may still be due."""
-    if is_over(state):
-        return final_value(state, me)
-    movers, others = local_ints(MOST_FACTS), local_ints(MOST_FACTS)
-    movers_count, others_count, lead = list_facts(state, movers, others)
-    hidden = local_floats(HIDDEN_WIDTH)
-    for unit in range(HIDDEN_WIDTH):
-        hidden[unit] = network["hidden_bias"][unit]
-    _add_board(network, movers, movers_count, 0, hidden)
-    _add_board(network, others, others_count, BOARD_WIDTH, hidden)
+def begin_search(work: Workspace) -> None:
+    work["nodes"] = work["count"] = 0
+    for last in work["last_met"]:
+        for seat in range(MAX_PLAYERS):
+            copy_vector(last["sums"][seat, 0], ZEROS, LANES)
+            copy_vector(last["parts"][seat, 0], ZEROS, LANES)
+            for place in range(PLACES):
+                last["facts"][seat, place] = NOTHING
 
-    output = np.float32(0)
-    for unit in range(HIDDEN_WIDTH):
-        output += max(hidden[unit], np.float32(0)) * network["output"][unit]
-    correction = max(-_MOST_CORRECTION, min(OUTPUT_POINTS * float(output), _MOST_CORRECTION))
-    value = POINT * lead + wide(POINT * correction)
-    return value if state["to_move"] == me else -value
+
+@compiled
+def advise(work: Workspace, policy: Network, state: State) -> int:
+    """Fill `afterstates` and `logits`, of which the highest is 0. Returns how many there are."""
+    count, logits = list_afterstates(state, work["afterstates"]), work["logits"]
+    outputs, top = local_floats(OUTPUTS), -np.inf
+    for move in range(count):
+        after = work["afterstates"][move]
+        _forward(policy, work["last_met"][MAX_PLAYERS], after, player_count(state), outputs)
+        logits[move] = logit_of(after, outputs[0], policy["gain"])
+        top = max(top, logits[move])
+    for move in range(count):
+        logits[move] -= top
+    work["nodes"] += count
+    return count
+
+
+@compiled
+def forecast(work: Workspace, network: Network, after: State, chooser: int, out: Forecast) -> None:
+    """For the position after a move, before any deal. It is exact once the game is over."""
+    if is_over(after):
+        final_forecast(after, out)
+        return
+    players, seen, outputs = player_count(after), work["afterstates"][0], local_floats(OUTPUTS)
+    describe(after, chooser, seen)
+    _forward(network, work["last_met"][chooser], seen, players, outputs)
+
+    copy_vector(out, ZEROS, OUTPUTS)
+    mean, top, total = 0.0, outputs[CHANCES], 0.0
+    for seat in range(players):
+        mean, top = mean + outputs[seat] / players, max(top, outputs[CHANCES + seat])
+    for seat in range(players):
+        outputs[CHANCES + seat] = exp_below_zero(outputs[CHANCES + seat] - top)
+        total += outputs[CHANCES + seat]
+    for seat in range(players):
+        player = seat_after(after, chooser, seat)
+        out[player] = seen["margins"][seat] + MARGIN_UNIT * (outputs[seat] - mean)
+        out[CHANCES + player] = outputs[CHANCES + seat] / total
+
+
+@compiled
+def final_forecast(state: State, out: Forecast) -> None:
+    players, won, total = player_count(state), winners(state), 0
+    copy_vector(out, ZEROS, OUTPUTS)
+    for player in range(players):
+        total += wide(state["score"][player])
+    for player in range(players):
+        out[player] = (wide(state["score"][player]) * players - total) / (players - 1)
+        out[CHANCES + player] = (won >> player & 1) / count_bits(won)
 
 
 @inlined
-def _add_board(network: ValueWeights, facts: Facts, count: int, first: int, hidden: Floats) -> None:
-    board = local_floats(BOARD_WIDTH)
-    for unit in range(BOARD_WIDTH):
-        board[unit] = 0
-    for index in range(count):
-        add_scaled(board, network["facts"][np.uint32(facts[index])], np.float32(1), BOARD_WIDTH)
-    active = positive_places(board, BOARD_WIDTH)  # the other units add nothing
-    while active:
-        unit = lowest_bit(active)
-        active &= active - 1
-        add_scaled(hidden, network["hidden"][first + unit], board[unit], HIDDEN_WIDTH)
+def value_for(seen: Forecast, player: int, players: int, is_proved: bool) -> int:
+    """The margin, with a bonus for the result. A proved win or loss is beyond every forecast."""
+    chance = seen[CHANCES + player]
+    points = seen[player] + WIN_BONUS / POINT * (chance * players - 1) / (players - 1)
+    value = wide(POINT * max(-_MOST_POINTS, min(points, _MOST_POINTS)))
+    if is_proved:
+        value += CERTAIN if chance == 1 else -CERTAIN if chance == 0 else 0
+    return value
+
+
+@inlined
+def exp_below_zero(power: float) -> float:
+    """`exp` to three digits. The system's own differs between machines in its last bit."""
+    step = max(power, -60.0) / 256
+    result = 1 + step + step * step / 2
+    for _ in range(8):
+        result *= result
+    return result
+
+
+@compiled
+def _forward(
+    network: Network, last: np.void, after: Afterstate, players: int, outputs: Floats
+) -> None:
+    hidden = last["hidden"][0]
+    copy_vector(hidden[0], network["biases"][0, 0], LANES)
+    for seat in range(players):
+        old, new, total = last["facts"][seat], after["facts"][seat], last["sums"][seat]
+        changed = differing_places(old, new, PLACES)
+        if changed:
+            replace_rows(network["facts"], old, new, changed, total, total)
+            apply_layer(network["boards"][seat], total, last["parts"][seat])
+            copy_vector(old, new, PLACES)
+        add_board(hidden, last["parts"][seat], network["margins"][seat], after["margins"][seat])
+    if network["depth"] > 1:
+        apply_layer(network["deeper"][0], hidden, last["hidden"][1])
+        copy_vector(hidden[0], network["biases"][1, 0], LANES)
+        add_scaled(hidden[0], last["hidden"][1, 0], ONE, LANES)
+    apply_output(network["output"], hidden, outputs)

@@ -33,8 +33,8 @@ from azul_env.rules.wall import (
 )
 
 POINT = 100
-_WIN_BONUS = 10 * POINT  # what a win adds to the final margin
-_CERTAIN = 1 << 24
+WIN_BONUS = 10 * POINT  # what a win adds to the final margin
+CERTAIN = 1 << 24
 
 # From benchmarks/tune_heuristic.py. The yardstick bots rest on these: never change them.
 TUNED = {
@@ -77,20 +77,20 @@ def final_lead(state: State, me: int) -> int:
         if player != me and standing(state, player) > standing(state, rival):
             rival = player
     margin = wide(state["score"][me]) - wide(state["score"][rival])
-    return POINT * margin + _WIN_BONUS * np.sign(standing(state, me) - standing(state, rival))
+    return POINT * margin + WIN_BONUS * np.sign(standing(state, me) - standing(state, rival))
 
 
 @inlined
 def final_value(state: State, me: int) -> int:
     """A finished game's value: a win is above every forecast, and a loss below."""
     lead = final_lead(state, me)
-    return lead + _CERTAIN * np.sign(lead)
+    return lead + CERTAIN * np.sign(lead)
 
 
 def split_value(value: int) -> tuple[int, float]:
     """1 for a certain win, -1 for a certain loss or else 0, and the lead in points."""
-    result = round(value / _CERTAIN)
-    return result, (value - result * _CERTAIN) / POINT
+    result = round(value / CERTAIN)
+    return result, (value - result * CERTAIN) / POINT
 
 
 def in_points(values: list[int]) -> list[float]:

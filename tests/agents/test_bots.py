@@ -15,15 +15,19 @@ from tests.playing import in_every_setting, positions
 from tests.rules import plain
 
 STORED = (Path(__file__).parents[1] / "data" / "yardsticks.txt").read_text()
+QUICK_SPECS = [
+    "random",
+    "greedy",
+    "heuristic",
+    "search:nodes=2000",
+    "ppo",
+    "ppo:temperature=1",
+    "expert:nodes=300",
+]
 
 
 def unfinished(setting, seed):
     return list(positions(setting, seed))[:-1]
-
-
-def quick_specs(setting):
-    specs = ["random", "greedy", "heuristic", "search:nodes=2000", "ppo", "ppo:temperature=1"]
-    return specs + ["expert:nodes=2000"] * (setting == Setting())
 
 
 @pytest.mark.parametrize("spec", YARDSTICKS)
@@ -33,7 +37,7 @@ def test_a_yardstick_plays_as_stored(spec):
 
 @in_every_setting
 def test_no_move_depends_on_the_future_deals_or_changes_the_game(setting):
-    for spec in quick_specs(setting):
+    for spec in QUICK_SPECS:
         one, other = load_agent(spec, seed=1), load_agent(spec, seed=1)
         for game in unfinished(setting, seed=3):
             before = game.__getstate__()

@@ -13,7 +13,6 @@ import safetensors.numpy
 
 from azul_env import Game, load_agent
 from azul_env.agents.checkpoint import read_checkpoint, shipped_path
-from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError
 from tests.playing import in_every_setting
 
@@ -21,24 +20,22 @@ SAMPLES = Path(__file__).parents[1] / "data" / "checkpoints"
 MOVES = SAMPLES / "version-1-moves.safetensors"
 
 
-@pytest.mark.parametrize("kind", ["moves", "mlp", "value"])
+@pytest.mark.parametrize("kind", ["moves", "mlp", "value", "afterstate", "afterstate-value"])
 def test_a_version_1_checkpoint_judges_as_stored(kind):
     stored = json.loads((SAMPLES / "version-1.json").read_text())
-    options = ":nodes=1" if kind == "value" else ""
+    stored |= json.loads((SAMPLES / "version-1-afterstates.json").read_text())
+    options = ":nodes=1" if "value" in kind else ""
     agent = load_agent(f"{SAMPLES}/version-1-{kind}.safetensors{options}")
     found = agent.analyse(Game.from_dict(stored["position"]))
-    tolerance = 0.011 if kind == "value" else 1e-5  # values are whole hundredths of a point
+    tolerance = 0.011 if "value" in kind else 1e-5  # values are whole hundredths of a point
     assert {str(move): found[move] for move in found} == pytest.approx(stored[kind], abs=tolerance)
 
 
 @in_every_setting
-def test_the_shipped_ppo_is_small_and_for_its_setting(setting):
-    assert shipped_path("ppo", setting).stat().st_size < 2_000_000
-    assert read_checkpoint(shipped_path("ppo", setting)).setting == setting
-
-
-def test_the_shipped_expert_is_small():
-    assert shipped_path("expert", Setting()).stat().st_size < 1_000_000
+@pytest.mark.parametrize("agent", ["ppo", "expert"])
+def test_the_shipped_weights_are_small_and_for_their_setting(agent, setting):
+    assert shipped_path(agent, setting).stat().st_size < 2_000_000
+    assert read_checkpoint(shipped_path(agent, setting)).setting == setting
 
 
 def test_checkpoints_play_without_torch():

@@ -12,6 +12,7 @@ from azul_env import Game, action_mask, load_agent, observe
 from azul_env.rules.chance import derive_seed
 from azul_env.support.npz import GrowingArrays, Piece
 
+TWO_PLAYERS = Path(__file__).parents[1] / "data" / "checkpoints" / "version-1-mlp.safetensors"
 STOPPING = """
 import signal
 
@@ -127,7 +128,7 @@ def test_memory_does_not_grow_with_the_games(azul):
         ("greedy --out d.npz --explore 5", "from 0 to 1"),
         ("greedy --out d.npz --explore nan", "from 0 to 1"),
         ("greedy --out d.npz --games 0", "number of games"),
-        ("expert --out d.npz --players 3", "plays only"),
+        (f"{TWO_PLAYERS} --out d.npz --players 3", "trained for 2 players"),
         ("greedy", "--out"),
     ],
 )

@@ -95,7 +95,7 @@ def test_more_players_have_no_elo(azul):
     ("setting", "ladder"),
     [
         ("", ["random", "greedy", "heuristic", "search", "ppo", "expert"]),
-        ("--players 3", ["random", "greedy", "heuristic", "search", "ppo"]),
+        ("--players 3", ["random", "greedy", "heuristic", "search", "ppo", "expert:nodes=10000"]),
     ],
 )
 def test_the_opponents_default_to_the_ladder(azul, setting, ladder):

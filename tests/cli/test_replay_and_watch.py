@@ -104,13 +104,13 @@ def test_a_judge_without_values_gives_its_choice(azul):
     assert "??" not in out
 
 
-def test_a_bare_judge_is_the_strongest_that_plays_the_setting(azul, tmp_path):
-    for setting, judge in ((Setting(), "expert"), (Setting(4, "grey"), "search")):
+def test_a_bare_judge_is_expert_in_any_setting(azul, tmp_path):
+    for setting in (Setting(), Setting(4, "grey")):
         (file := tmp_path / "position.json").write_text(
             json.dumps(Game(*setting, seed=1).to_dict())
         )
         out = azul("replay", file, "--analyse")[1]
-        assert out.split("Next, ")[1].split(":")[0] in judge.split("|")
+        assert out.split("Next, ")[1].split(":")[0] == "expert"
 
 
 def test_the_file_may_follow_a_bare_analyse(azul):

@@ -11,6 +11,7 @@ import numpy as np
 
 import azul_env
 from azul_env import Game, load_agent
+from azul_env.agents.checkpoint import shipped_path
 from azul_env.arena.matches import play_match
 from azul_env.encoding.move_features.feature_table import ENDGAME
 from azul_env.encoding.move_features.features import describe_moves
@@ -20,8 +21,8 @@ from azul_env.rules.setting import MOST_POINTS, MOST_ROUNDS, SETTINGS
 from tests.pickled import play_on
 from tests.playing import positions
 
-BOTS = ["random", "greedy", "heuristic", "search:nodes=60", "ppo:temperature=1"]
-HASHING = r".*\.(chance|memory|alpha_beta)$"  # their 64-bit sums are meant to wrap round
+BOTS = ["random", "greedy", "heuristic", "search:nodes=60", "ppo:temperature=1", "expert:nodes=60"]
+HASHING = r".*\.(chance|memory|\w*alpha_beta)$"  # their 64-bit sums are meant to wrap round
 
 
 def sample(setting):
@@ -39,9 +40,10 @@ def exercise(setting):
     observations, masks = encode(np.concatenate(list(map(states_of, games))), setting)
     yield "observations", observations
     yield "features", describe_moves(decode(observations, setting), masks, ENDGAME).features
-    for spec in BOTS + ["expert:nodes=60"] * (setting == SETTINGS[0]):
+    lead = [f"{shipped_path('value', setting)}:nodes=60"] * (setting == SETTINGS[0])
+    for spec in [*BOTS, *lead, str(shipped_path("moves", setting))]:
         agent = load_agent(spec, seed=0)
-        some = games[-2:] if spec.startswith("ppo") else games
+        some = games[-2:] if spec.startswith(("ppo", "expert")) or "moves-" in spec else games
         yield f"{spec} moves", [game.to_action(agent.act(game)) for game in some]
         yield f"{spec} values", [value for game in some for value in agent.analyse(game).values()]
 

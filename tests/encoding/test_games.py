@@ -6,8 +6,12 @@ import pytest
 
 from azul_env import Game, Games, IllegalMoveError, action_mask, load_agent, observe
 from azul_env import observation_sections as sections
+from azul_env.agents.checkpoint import shipped_path
+from azul_env.rules.setting import Setting
 from tests.envs.driving import LAST_MOVE, assert_same, pick, single, vector
 from tests.playing import in_every_setting, positions
+
+TWO_PLAYERS = shipped_path("ppo", Setting())
 
 
 def keys(games):
@@ -80,7 +84,7 @@ def test_copies_keep_the_deals_unless_a_seed_gives_each_game_others():
         (lambda games: Games.of([games, LAST_MOVE]), TypeError, "not dict"),
         (lambda games: Games.of([Game(deals=[["BYRK"] * 5] * 2)]), ValueError, "scripted"),
         (lambda games: Games.of([]), ValueError, "at least one"),
-        (lambda games: load_agent("expert").act(Games(1, 3)), ValueError, "plays only with"),
+        (lambda games: load_agent(TWO_PLAYERS).act(Games(1, 3)), ValueError, "trained for 2"),
     ],
 )
 def test_bad_input_is_refused_and_changes_nothing(call, error, message):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from azul_env import Game, load_agent
+from azul_env.agents.checkpoint import shipped_path
 from azul_env.arena.matches import play_match
 from azul_env.compiled.jit import kernel
 from azul_env.rules.game import game_view, states_of
-from azul_env.rules.setting import SETTINGS, Setting
+from azul_env.rules.setting import Setting
 from azul_env.rules.state import is_over
 from azul_env.rules.turn import play_until_deal
 from azul_env.search.memory import SOLVED
@@ -17,6 +18,7 @@ from azul_env.search.values import POINT, TUNED, evaluate, final_lead, pack_weig
 from tests.playing import in_every_setting, positions
 
 WEIGHTS = pack_weights(TUNED)
+LEAD = shipped_path("value", Setting())
 
 
 @kernel
@@ -104,7 +106,7 @@ def test_identical_factories_are_searched_once_and_valued_alike():
     assert len(game.legal_moves()) == 30
 
 
-@pytest.mark.parametrize("name", ["search", "expert"])
+@pytest.mark.parametrize("name", ["search", LEAD], ids=["search", "lead"])
 def test_a_node_budget_is_kept_and_earlier_searches_change_nothing(name):
     agent, games = load_agent(f"{name}:nodes=3000"), list(positions(Setting(), seed=1))[:-1]
 
@@ -128,9 +130,3 @@ def test_the_smallest_budgets_still_look_at_every_move(spec):
 def test_expert_beats_search_on_a_like_budget():
     sides = "expert:nodes=1000", "search:nodes=2000"
     assert play_match(*sides, Setting(), games=100, seed=0, domain="test")[0].score > 0.6
-
-
-@pytest.mark.parametrize("setting", SETTINGS[1:], ids=str)
-def test_elsewhere_expert_points_to_search(setting):
-    with pytest.raises(ValueError, match=f"For {setting}, use search"):
-        load_agent("expert").act(Game(*setting))

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from azul_env.agents.checkpoint import shipped_path
 from azul_env.rules.setting import SETTINGS
 from azul_env.support.documents import parse_yaml
 from azul_env.support.errors import AzulError
@@ -16,6 +17,8 @@ from azul_training.ppo.config import TrainConfig
 from azul_training.runs.config_files import Section, dump_config, load_config, presets
 
 DOCS = Path(__file__).parents[3] / "docs"
+EXPERTS = {name for name in presets() if name.startswith("expert")}
+EXPERT = shipped_path("expert", SETTINGS[4])
 TEXT = (
     "# mine\nsteps: 1e6\nwall: gray\n\nppo:\n  learning_rate: 3e-4\nsnapshots: {every: 1_000_000}\n"
 )
@@ -32,8 +35,8 @@ def defaults(kind):
 
 
 def test_the_presets_load_and_cover_every_setting():
-    assert load_config(ExpertConfig, "expert").schedule()
-    configs = {name: load_config(TrainConfig, name) for name in presets().keys() - {"expert"}}
+    assert {load_config(ExpertConfig, name).setting for name in EXPERTS} == set(SETTINGS)
+    configs = {name: load_config(TrainConfig, name) for name in presets().keys() - EXPERTS}
     assert configs.keys() > {"quick", "strong", "vs-bot", "mlp"}
     assert tuple(configs[f"{n}p-{wall}"].setting for n, wall in SETTINGS) == tuple(SETTINGS)
 
@@ -72,7 +75,7 @@ def test_dotted_keys_and_nested_ones_mean_the_same_and_keep_the_rest_of_a_sectio
     assert nested == load_config(TrainConfig, "strong", "ppo.envs=64")
     assert nested.ppo.minibatch == load_config(TrainConfig, "strong").ppo.minibatch != 512
     stages = load_config(ExpertConfig, "expert", ["stages.1.games=2"]).stages
-    assert [stage.games for stage in stages] == [10_000, 2]
+    assert [stage.games for stage in stages[:2]] == [4000, 2]
 
 
 @pytest.mark.parametrize("in_file", ["reach", "td_lambda"])
@@ -104,7 +107,7 @@ def test_reach_is_still_read_as_td_lambda(in_file, in_flag):
         ("quick --set opponents.self=0", "at least one opponent"),
         ("quick --set opponents.greedy=1e-9", "none of 256 envs"),
         ("quick --set opponents.gready=1", "Did you mean 'greedy'"),
-        ("3p-grey --set opponents.expert=1", "use search"),
+        (f"3p-grey --set start_from={EXPERT}", "needs a policy"),
         ("moves --set num_players=4 --set ppo.rollout=4", "takes 5 steps"),
         ("quick --set policy.width=100", "multiple of 64"),
         ("quick --set steps=300.500", "write 300_500"),
@@ -187,7 +190,7 @@ def test_a_key_that_has_no_effect_gets_a_warning(preset, change):
 
 @pytest.mark.filterwarnings("error")
 def test_no_preset_has_a_key_without_effect():
-    for name in presets().keys() - {"expert"}:
+    for name in presets().keys() - EXPERTS:
         assert load_config(TrainConfig, name).completed().steps
 
 

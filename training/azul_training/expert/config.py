@@ -4,12 +4,14 @@ import math
 from types import MappingProxyType
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from azul_env.agents.specs import is_import
+from azul_env.arena.sprt import Sprt
 from azul_training.runs.config_files import Count, Real, RunConfig, Section, Share, Whole
 
-Nodes = Annotated[Count, Field(le=10**9)]
+_MOST_NODES = 10**9
+_LEADS = BeforeValidator(lambda leads: None if leads is None else Sprt.checked(leads))
 
 
 class Stage(Section):
@@ -17,7 +19,9 @@ class Stage(Section):
 
     generations: Annotated[Count, Field(le=10_000)] = Field(1, description="rounds of the pipeline")
     games: Count = Field(5000, description="new games in each")
-    nodes: Nodes = Field(500, description="the search's budget for a move in them")
+    nodes: Annotated[Whole, Field(le=_MOST_NODES)] = Field(
+        500, description="the search's budget for a move in them; with 0, `ppo` plays"
+    )
     explorers: dict[str, Share] = Field(
         {"random": 0.05}, description="specs, and the chance that each makes a move instead"
     )
@@ -25,8 +29,14 @@ class Stage(Section):
     window: Count = Field(4, description="the latest generations whose games are fitted")
     epochs: Count = Field(4, description="passes over them")
     learning_rate: Annotated[Real, Field(gt=0)] = Field(2e-3, description="falls linearly to 0")
-    match_games: Count = Field(400, description="games against the champion")
-    match_nodes: Nodes = Field(500, description="each side's budget in them")
+    match_games: Whole = Field(400, description="games against the champion; 0 always promotes")
+    match_nodes: Annotated[Count, Field(le=_MOST_NODES)] = Field(
+        500, description="each side's budget in them"
+    )
+    sprt: Annotated[Sprt | None, _LEADS] = Field(
+        None,
+        description="two Elo leads, such as `[0, 20]`: a sequential test must accept the second",
+    )
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -41,6 +51,14 @@ class ExpertConfig(RunConfig):
 
     seed: Whole = Field(0, description="fixes the games and the weights, for a machine")
     stages: list[Stage] = Field([Stage()], min_length=1, max_length=100, description="in order")
+
+    @model_validator(mode="after")
+    def _testable(self) -> Self:
+        if any(
+            each.sprt and (self.num_players > 2 or not each.match_games) for each in self.stages
+        ):
+            raise ValueError("sprt needs two players, and match_games above 0 as its most games.")
+        return self
 
     def code(self) -> set[str]:
         return {spec for stage in self.stages for spec in stage.explorers if is_import(spec)}

@@ -1,5 +1,6 @@
 """Generation after generation: play games, fit the value, and keep it if it wins a match."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -7,7 +8,6 @@ from contextlib import closing
 import torch
 
 from azul_env.agents.checkpoint import BEST, LATEST, Checkpoint, read_checkpoint, write_checkpoint
-from azul_env.agents.search_bot import EXPERT_SETTING
 from azul_env.arena.entrants import enter
 from azul_env.arena.matches import play_match
 from azul_env.parallel.workers import Workers, open_workers
@@ -17,12 +17,13 @@ from azul_env.support.errors import AzulError
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests
 from azul_training.expert.config import ExpertConfig, Stage
-from azul_training.expert.fitting import ValueNetwork, fit
-from azul_training.expert.games import Archive, Shard, play_games, searcher
+from azul_training.expert.examples import Archive
+from azul_training.expert.fitting import LeadNetwork, ValueNetwork, fit
+from azul_training.expert.games import Shard, play_games, searcher
 from azul_training.runs.config_files import load_config
 from azul_training.runs.launch import CONFIG, Launch
 from azul_training.runs.metrics import SCORE, Metrics
-from azul_training.runs.torch_glue import load_tensors, tensors_of, using_threads
+from azul_training.runs.torch_glue import load_tensors, using_threads
 
 _GAMES_PER_SHARD = 200
 _MEASURES = ("steps", "seconds", "positions", "error", SCORE + "champion", "accepted")
@@ -57,15 +58,20 @@ class _Pipeline:
         self, launch: Launch[ExpertConfig], workers: Workers, carry_on: Callable[[], bool]
     ) -> None:
         self._config, self._folder = launch.config, launch.folder
-        self._workers, self._carry_on, self._archive = workers, carry_on, Archive(launch.folder)
+        self._workers, self._carry_on, self._setting = workers, carry_on, launch.config.setting
+        self._archive = Archive(launch.folder, self._setting.num_players)
         specs = {spec for stage in self._config.stages for spec in stage.explorers}
         self._explorers = launch.from_where_it_started(
             lambda: {spec: enter(spec, allow_code=launch.allow_code) for spec in specs}
         )
         for explorer in self._explorers.values():
-            explorer.agent.check(EXPERT_SETTING)
+            explorer.agent.check(self._setting)
         torch.manual_seed(derive_seed(self._config.seed, "weights"))
-        self._network, self.generation, self._seconds = ValueNetwork(), 0, 0.0
+        latest, self.generation, self._seconds = self._read(LATEST), 0, 0.0
+        self._name = latest.architecture["name"] if latest else self._archive.architecture()
+        is_value = self._name == VALUE_ARCHITECTURE
+        self._network = ValueNetwork(self._setting) if is_value else LeadNetwork()
+        self._untrained = self._checkpoint() if is_value else None
 
     def pick_up(self) -> None:
         if latest := self._read(LATEST):
@@ -81,29 +87,30 @@ class _Pipeline:
     def advance(self, stage: Stage, metrics: Metrics, bar: Progress) -> None:
         generation, start = self.generation + 1, time.monotonic()
         champion = self._read(BEST)
-        if not self._play(generation, stage, champion, bar):
+        if not self._play(generation, stage, champion or self._untrained, bar):
             return
         bar.advance_to(self.generation, f"generation {generation}: fitting")
-        examples = self._archive.read(range(generation - stage.window + 1, generation + 1))
+        window = range(generation - stage.window + 1, generation + 1)
+        examples = self._archive.read(window, self._name)
+        load_tensors(self._network, self._network.weights())  # as a resumed run would have them
         seed = derive_seed(self._config.seed, "fit", generation)
         error = fit(self._network, examples, stage, seed, self._carry_on)
         if error is None:
             return
 
         bar.advance_to(self.generation, f"generation {generation}: playing the champion")
-        score = self._match(generation, stage, champion)
-        seconds, accepted = self._seconds + time.monotonic() - start, score > 0.5
-        row = generation, seconds, len(examples.targets), error, score, accepted
+        score, accepted = self._match(generation, stage, champion)
+        seconds = self._seconds + time.monotonic() - start
+        row = generation, seconds, len(examples["targets"]), error, score, accepted
         metrics.add(dict(zip(_MEASURES, row, strict=True)))
         latest = self._checkpoint(generation=generation, seconds=seconds, accepted=accepted)
         write_checkpoint(self._folder / LATEST, latest)
         self._adopt(latest)
         widest = max(each.window for each in self._config.stages)
         self._archive.drop_before(generation - widest + 2)
-        bar.say(
-            f"generation {generation}, {seconds:.0f} s: error {error:.2f} points, {score:.3f} "
-            f"against the champion, {'accepted' if accepted else 'not accepted'}"
-        )
+        verdict = f", {score:.3f} against the champion, {'' if accepted else 'not '}accepted"
+        report = f"generation {generation}, {seconds:.0f} s: error {error:.2f} points"
+        bar.say(report + verdict * bool(stage.match_games))
 
     def _adopt(self, latest: Checkpoint) -> None:
         self.generation, self._seconds = latest.notes["generation"], latest.notes["seconds"]
@@ -122,7 +129,7 @@ class _Pipeline:
         for first in missing:
             seed = derive_seed(self._config.seed, "games", generation, first)
             size = min(_GAMES_PER_SHARD, stage.games - first)
-            shards.append(Shard(seed, size, stage, shared, explorers))
+            shards.append(Shard(self._setting, self._name, seed, size, stage, shared, explorers))
         with closing(workers.map(play_games, shards)) as results:
             for done, (index, examples) in enumerate(results, len(firsts) - len(missing) + 1):
                 self._archive.add(generation, missing[index], examples)
@@ -132,17 +139,30 @@ class _Pipeline:
                     return False
         return True
 
-    def _match(self, generation: int, stage: Stage, champion: Checkpoint | None) -> float:
+    def _match(
+        self, generation: int, stage: Stage, champion: Checkpoint | None
+    ) -> tuple[float, bool]:
+        """The new network's score, and whether it becomes the champion."""
+        if stage.match_games == 0:
+            return math.nan, True
         new, old = (searcher(each, stage.match_nodes) for each in (self._checkpoint(), champion))
         games, seed = stage.match_games, derive_seed(self._config.seed, generation)
         tally, _ = play_match(
-            new, old, EXPERT_SETTING, games=games, seed=seed, domain="best", workers=self._workers
+            new,
+            old,
+            self._setting,
+            games=games,
+            seed=seed,
+            domain="best",
+            workers=self._workers,
+            sprt=stage.sprt,
         )
-        return tally.score
+        if stage.sprt:
+            return tally.score, stage.sprt.accepted(tally.pairs) == "H1"
+        return tally.score, tally.score > 1 / self._setting.num_players
 
     def _checkpoint(self, **notes: object) -> Checkpoint:
-        architecture = {"name": VALUE_ARCHITECTURE}
-        return Checkpoint(EXPERT_SETTING, architecture, tensors_of(self._network), notes)
+        return Checkpoint(self._setting, {"name": self._name}, self._network.weights(), notes)
 
     def _read(self, name: str) -> Checkpoint | None:
         return read_checkpoint(self._folder / name) if (self._folder / name).exists() else None

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from azul_env.agents.afterstate_network import LOGIT_SCALE, MARGIN_UNIT, MOST_MARGIN, WIN_POINTS
 from azul_env.encoding.afterstates import Afterstates, afterstates_of
-from azul_env.encoding.facts import KINDS, NOTHING, NUM_FACTS, PLACES
+from azul_env.encoding.facts import KINDS, NOTHING, NUM_FACTS
 from azul_env.encoding.observation import decode
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
+from azul_env.search.layers import LOGIT_SCALE, MARGIN_UNIT, WIN_POINTS
 from azul_training.ppo.config import Reward
 from azul_training.ppo.legal_move_policy import ILLEGAL, NO_HIDDEN_LAYERS, LegalMovePolicy
-from azul_training.runs.torch_glue import sum_rows
+from azul_training.runs.torch_glue import read_afterstates
 
 _MOST_ROWS_OF_A_COMMON_KIND = 1000
 
@@ -47,14 +47,7 @@ class AfterstatePolicy(LegalMovePolicy):
             self.as_tensor(afterstates[name][:, :players])
             for name in ("margins", "gains", "results")
         )
-        facts = afterstates["facts"][:, :players].reshape(-1, PLACES)
-        boards = sum_rows(self.facts, facts).relu().view(-1, players * self.facts.shape[1])
-        hidden = torch.addmm(self.biases[0], boards, self.boards.flatten(0, 1))
-        margins = margins.clamp(-MOST_MARGIN, MOST_MARGIN) / MARGIN_UNIT
-        hidden = hidden.addmm_(margins, self.margins).relu_()
-        for layer in range(len(self.deeper)):
-            hidden = torch.addmm(self.biases[layer + 1], hidden, self.deeper[layer]).relu_()
-        outputs = hidden @ self.output
+        outputs = read_afterstates(self, afterstates["facts"][:, :players], margins)
 
         gain = (gains[:, 0] + WIN_POINTS * results[:, 0]) / MARGIN_UNIT
         values = outputs[:, 1:] - outputs[:, 1:].mean(1, keepdim=True)  # rewards sum to 0

@@ -15,8 +15,7 @@ from azul_env.agents.networks import POLICIES
 from azul_env.agents.specs import is_import
 from azul_env.compiled.vectors import LANES
 from azul_env.encoding.observation import observation_size
-from azul_env.rules.setting import Setting
-from azul_env.search.value_network import VALUE_ARCHITECTURE
+from azul_env.search.value_network import EXPERT_ARCHITECTURES
 from azul_env.support.errors import AzulError, quote, suggest
 from azul_training.runs.config_files import Count, Real, RunConfig, Section, Share, Whole
 
@@ -130,8 +129,6 @@ class TrainConfig(RunConfig):
     may_change_on_resume = ("steps", "device", "threads", "precision")
     foreign_keys = MappingProxyType({"stages": "expert"})
 
-    num_players: Annotated[Whole, Field(ge=2, le=4)] = Field(2, description="2, 3 or 4")
-    wall: str = Field("coloured", description="`coloured` or `grey`")
     seed: Whole = Field(0, description="fixes the weights, for a thread count and a machine")
     steps: Count = Field(500_000, description="the learner's moves, rounded up to whole rollouts")
     start_from: str | None = Field(None, description="a checkpoint or run folder, or `ppo`")
@@ -148,10 +145,6 @@ class TrainConfig(RunConfig):
     reward: Reward = Reward()
     ppo: Ppo = Ppo()
     checkpoints: Checkpoints = Checkpoints()
-
-    @property
-    def setting(self) -> Setting:
-        return Setting(self.num_players, self.wall)
 
     def code(self) -> set[str]:
         specs = {*self.opponents, *self.checkpoints.opponents}
@@ -181,7 +174,7 @@ class TrainConfig(RunConfig):
             path = shipped_path(MOVES if is_moves else "ppo", self.setting)
         start, name = read_best(path), quote(spec)
         start.check(self.setting, name)
-        if start.architecture["name"] in (STATE_ARCHITECTURE, VALUE_ARCHITECTURE):
+        if start.architecture["name"] in (STATE_ARCHITECTURE, *EXPERT_ARCHITECTURES):
             raise AzulError(f"start_from needs a policy, such as a run's {BEST}, not {name}.")
         return start
 
@@ -229,11 +222,6 @@ class TrainConfig(RunConfig):
                 games[name] = round(self.ppo.envs * passed / total) - edge
                 edge += games[name]
         return games
-
-    @field_validator("wall")
-    @classmethod
-    def _known_wall(cls, wall: str) -> str:
-        return Setting.checked(2, wall).wall
 
     @model_validator(mode="after")
     def _possible(self) -> Self:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails, to_jsonable_python
 
+from azul_env.rules.setting import Setting
 from azul_env.support.documents import Grouped, dump_yaml, parse_yaml, read_yaml
 from azul_env.support.errors import AzulError, quote, suggest
 
@@ -66,6 +67,18 @@ class RunConfig(Section):
 
     may_change_on_resume: ClassVar[tuple[str, ...]] = ()
     foreign_keys: ClassVar[Mapping[str, str]] = {}  # keys that give away another command's config
+
+    num_players: Annotated[Whole, Field(ge=2, le=4)] = Field(2, description="2, 3 or 4")
+    wall: str = Field("coloured", description="`coloured` or `grey`")
+
+    @field_validator("wall")
+    @classmethod
+    def _known_wall(cls, wall: str) -> str:
+        return Setting.checked(2, wall).wall
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(self.num_players, self.wall)
 
     def code(self) -> set[str]:
         """The users' code that the config names."""

@@ -15,6 +15,7 @@ from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, local_floats, local_ints
 from azul_env.compiled.vectors import LANES, add_scaled, copy_vector
 from azul_env.encoding.facts import NOTHING, PLACES
+from azul_env.search.layers import MARGIN_UNIT, MOST_MARGIN
 from azul_env.support.errors import AzulError
 
 
@@ -42,6 +43,17 @@ def load_tensors(module: torch.nn.Module, tensors: Tensors) -> None:
     except RuntimeError as error:
         cause = " ".join(str(error).split())[:300]
         raise AzulError(f"The stored weights do not fit the network. {cause}") from None
+
+
+def read_afterstates(network: Any, facts: NDArray[np.int16], margins: Tensor) -> Tensor:
+    """The outputs of `search/layers.py`, for facts and margins by position and seat."""
+    boards = sum_rows(network.facts, facts.reshape(-1, PLACES)).relu().view(len(facts), -1)
+    hidden = torch.addmm(network.biases[0], boards, network.boards.flatten(0, 1))
+    margins = margins.clamp(-MOST_MARGIN, MOST_MARGIN) / MARGIN_UNIT
+    hidden = hidden.addmm_(margins, network.margins).relu_()
+    for layer in range(len(network.deeper)):
+        hidden = torch.addmm(network.biases[layer + 1], hidden, network.deeper[layer]).relu_()
+    return hidden @ network.output
 
 
 def sum_rows(table: Tensor, facts: NDArray[np.int16]) -> Tensor:

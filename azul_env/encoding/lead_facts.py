@@ -1,4 +1,4 @@
-"""What the value network reads of a position: facts about each board, as rows of a table.
+"""What the lead network reads of a position: facts about each board, as rows of a table.
 
 They are for two players on the coloured wall. Stored networks depend on them: never change them.
 """
