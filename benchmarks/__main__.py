@@ -6,12 +6,14 @@ import sys
 from benchmarks.agents import agents
 from benchmarks.learning import learning
 from benchmarks.memory import memory
+from benchmarks.review import review
 from benchmarks.rivals import limits, pgx, release
 from benchmarks.speed import scaling, settings
 from benchmarks.startup import startup
 from benchmarks.waiting import waiting
 
-_PARTS = settings, release, pgx, limits, scaling, startup, waiting, memory, agents, learning
+_SPEEDS = settings, release, pgx, limits, scaling, startup, waiting, memory, agents
+_PARTS = *_SPEEDS, review, learning
 PARTS = {part.__name__: part for part in _PARTS}
 
 

@@ -1,9 +1,10 @@
 """`search`: alpha-beta on the tuned evaluation, or on a checkpoint of the lead network."""
 
+import copy
 import functools
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ from azul_env.support.errors import AzulError
 
 _LEAD_SETTING = Setting(2, "coloured")
 _MOST_NODES, _MOST_MS = 10**9, 600_000
+_ENDLESS = 2**62  # nodes, where time is the limit
 _QUICK_NODES = 1000  # up to here, a move takes less than a millisecond
 _NO_NETWORK = np.zeros(1, LEAD_WEIGHTS)
 _WEIGHTS = pack_weights(TUNED)
@@ -47,8 +49,15 @@ class Searcher(BatchAgent):
             )
         if ms is not None and not 0 < ms <= _MOST_MS:
             raise AzulError(f"ms must be above 0 and at most {_MOST_MS:,}, not {ms:g}.")
-        self._nodes = int(nodes or (2**62 if ms else self._default_nodes))
+        self._nodes = int(nodes or (_ENDLESS if ms else self._default_nodes))
         self._ms, self.slow = ms, self._nodes > _QUICK_NODES
+
+    def with_budget(self, factor: float) -> Self:
+        """The same agent with `factor` times the nodes and the time."""
+        other = copy.copy(self)
+        other._nodes = min(int(self._nodes * factor), _ENDLESS)
+        other._ms = self._ms and self._ms * factor
+        return other
 
     def _run(self, search: Callable[..., None], searches: NDArray[np.void], *rest: Any) -> None:
         searches["budget"] = self._nodes

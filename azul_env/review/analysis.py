@@ -88,8 +88,10 @@ def review_of(replay: Replay, judge: BatchAgent, on_move: OnMove) -> Review:
     return Review(replay, judge.name, unit, with_costliest_marked(verdicts, unit), coming)
 
 
-def reviewed_scenes(review: Review, names: Sequence[str] | None = None) -> list[Scene]:
-    commentator = Commentator(review.judge, review.unit)
+def reviewed_scenes(
+    review: Review, names: Sequence[str] | None = None, source: str = ""
+) -> list[Scene]:
+    commentator = Commentator(review.judge, review.unit, source)
     return commentator.scenes(scenes_of(review.replay, names), review.moves, review._next)
 
 

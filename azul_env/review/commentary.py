@@ -7,12 +7,12 @@ from typing import NamedTuple
 from azul_env.render.narrator import Narrator
 from azul_env.render.scene import Kind, Note, Scene
 from azul_env.render.words import seat_names
-from azul_env.review.opinion import CHANCE, Chances, Opinion
+from azul_env.review.opinion import CHANCE, SHORTLIST, Chances, Opinion
 from azul_env.review.verdicts import BLUNDER, MISTAKE, Verdict, costliest, summary_of
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 
-_SHOWN = 3  # best moves
+_LONGEST_LINE = 16  # moves, which fit 80 columns
 _RANKS = ("costliest", "second costliest", "third costliest")
 _MARKS = {MISTAKE: "a mistake", BLUNDER: "a blunder"}
 
@@ -45,8 +45,10 @@ _WORDINGS = {
 
 
 class Commentator:
-    def __init__(self, judge: str, unit: str | None) -> None:
-        self._judge, self._unit = seat_names([judge], 1)[0], unit
+    """`source` is how `--resume` would name the game, where it is in a file."""
+
+    def __init__(self, judge: str, unit: str | None, source: str = "") -> None:
+        self._judge, self._unit, self._source = seat_names([judge], 1)[0], unit, source
         self._wording = _WORDINGS.get(unit or "")
 
     def scenes(
@@ -69,7 +71,7 @@ class Commentator:
 
     def best_moves(self, values: Mapping[Move, float]) -> tuple[Note, ...]:
         """The judge's choices, and what their numbers mean."""
-        best = "   ".join(self._rated(move, values) for move in list(values)[:_SHOWN])
+        best = "   ".join(self._rated(move, values) for move in list(values)[:SHORTLIST])
         return Note(self._judge, best), *self._meaning()
 
     def _meaning(self) -> list[Note]:
@@ -83,7 +85,8 @@ class Commentator:
     def _on_move(self, verdict: Verdict) -> tuple[Note, ...]:
         played = Note("played", self._rated(verdict.move, verdict.values))
         if self._wording and verdict.loss >= self._wording.noticeable:
-            played = played._replace(remark=self._wording.loss.format(verdict.loss))
+            remark = f"{verdict.mark} {self._wording.loss.format(verdict.loss)}".lstrip()
+            played = played._replace(remark=remark, tone="bad" if verdict.mark else "")
         elif verdict.move in verdict.values:
             played = played._replace(remark="as good" if verdict.loss else "best", tone="good")
         best, *meaning = self.best_moves(verdict.values)
@@ -100,12 +103,14 @@ class Commentator:
             grade = f"the {_RANKS[costliest(verdicts).index(verdict)]} mistake"
         remark = f"{verdict.mark} {self._wording.loss.format(verdict.loss)}: {grade}"
         told = tell_move(before.game, verdict.best, "It").removeprefix("It ")
+        line = " ".join(map(str, verdict.line[:_LONGEST_LINE]))
+        retry = f"To try again: azul play --resume {self._source} --move {verdict.number - 1}"
         notes = (
             Note("played", self._rated(verdict.move, verdict.values), remark, "bad"),
             Note("better", self._rated(verdict.best, verdict.values), told),
-            *([Note("then", " ".join(map(str, verdict.line)))] if verdict.line else []),
+            *([Note("then", line + " ..." * (len(verdict.line) > _LONGEST_LINE))] if line else []),
             *self._meaning(),
-            Note("", f"To try again: azul play --resume FILE --move {verdict.number - 1}"),
+            *([Note("", retry)] if self._source else []),
         )
         boards = tuple(
             replace(board, new_on_line=(0, 0), new_on_floor=0, new_on_wall={})
@@ -147,7 +152,7 @@ class Commentator:
                 words = f"{names[each.player]}'s {each.move} is {loss} than {each.best}."
                 notes.append(Note("", f"{each.mark} Move {each.number}: {words}"))
         what = "chance of winning" if self._unit == CHANCE else self._unit
-        notes.append(Note("", f"A loss is the {what} that a move gives up, against the best move."))
+        notes.append(Note("", f"A loss is how far a move falls short of the best, in {what}."))
         graph = tuple(scenes) if self._unit == CHANCE else ()
         return replace(scenes[-1], kind=Kind.SUMMARY, told="", notes=tuple(notes), graph=graph)
 

@@ -1,11 +1,11 @@
 """What a judge thinks of one position."""
 
-import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from azul_env.agents.expert import Expert
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
 from azul_env.rules.game import Game
@@ -15,6 +15,7 @@ from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
 
 CHANCE = "chance"  # of winning. The other units are those of `BatchAgent.analysis`.
+SHORTLIST = 3  # moves
 Chances = tuple[float, ...]  # by seat
 
 
@@ -26,17 +27,7 @@ def load_judge(judge: Any, setting: Setting, *, allow_code: bool) -> BatchAgent:
 
 
 def unit_of(judge: BatchAgent) -> str | None:
-    return CHANCE if hasattr(judge, "assess") else judge.analysis
-
-
-def with_budget(judge: Any, factor: int) -> Any:
-    """The same expert, with `factor` times its time or, if it has no limit on that, its nodes."""
-    deeper = copy.copy(judge)
-    if judge._ms:
-        deeper._ms *= factor
-    else:
-        deeper._nodes *= factor
-    return deeper
+    return CHANCE if isinstance(judge, Expert) else judge.analysis
 
 
 @dataclass(frozen=True)
@@ -49,8 +40,8 @@ class Opinion:
 
     @classmethod
     def of(cls, judge: Any, game: Game) -> "Opinion":
-        if unit_of(judge) == CHANCE:
-            return cls.of_chances(judge, game)
+        if isinstance(judge, Expert):
+            return cls.comparing(judge, game, shortlist(judge, game))
         if judge.analysis is None:
             return cls({judge.act(game): 0.0})
         legal = set(game.legal_moves())
@@ -61,10 +52,12 @@ class Opinion:
         return cls(dict(values))
 
     @classmethod
-    def of_chances(cls, judge: Any, game: Game, moves: Sequence[Move] | None = None) -> "Opinion":
-        """All searched to one depth. Points order the moves of a game that is already decided."""
+    def comparing(cls, judge: Expert, game: Game, moves: Iterable[Move] | None) -> "Opinion":
+        """These moves, or all, searched alike. Points order those whose chances print the same."""
         found, mover = judge.assess(game, moves), game.current_player
-        order = sorted(found, key=lambda move: (-found[move].chances[mover], -found[move].points))
+        order = sorted(
+            found, key=lambda move: (-round(found[move].chances[mover], 2), -found[move].points)
+        )
         chances = {move: found[move].chances for move in order}
         return cls({move: chances[move][mover] for move in order}, chances, found[order[0]].line)
 
@@ -75,4 +68,9 @@ class Opinion:
     def loss(self, move: Move) -> float:
         """How far below the best it is; 0 if the judge does not say."""
         top = self.values[self.best]
-        return 0.0 if self.values.get(move, top) == top else top - self.values[move]
+        return 0.0 if self.values.get(move, top) >= top else top - self.values[move]
+
+
+def shortlist(judge: Expert, game: Game) -> list[Move]:
+    """A search of every move is shallow, so the judge's own choice joins the best that it finds."""
+    return [judge.act(game), *list(Opinion.comparing(judge, game, None).values)[:SHORTLIST]]

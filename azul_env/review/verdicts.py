@@ -2,15 +2,18 @@
 
 import statistics
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from azul_env.review.opinion import CHANCE, Chances, Opinion, unit_of, with_budget
+from azul_env.agents.expert import Expert
+from azul_env.agents.protocol import BatchAgent
+from azul_env.review.opinion import Chances, Opinion, shortlist
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 
 MISTAKE, BLUNDER = "?", "??"
 LOST_CHANCE = {BLUNDER: 0.2, MISTAKE: 0.1}  # the least that earns each mark
-DEEPER = 4  # times the judge's budget, for the search that confirms a mark
+FIRST_LOOK, SECOND_LOOK = 1 / 8, 2  # shares of the judge's budget, for each search
+SUSPECT = 0.05  # a move that seems to lose this much gets the second look
 WORST = 3  # moves of each player; and of the game, if the judge knows no chances
 _LEAST_MARKED = {"points": 1.0, "probability": 0.5}
 
@@ -36,11 +39,12 @@ class PlayerSummary(NamedTuple):
     worst: tuple[Verdict, ...]  # the costliest first
 
 
-def verdict_on(judge: Any, game: Game, move: Move, number: int) -> Verdict:
-    opinion, mark = Opinion.of(judge, game), ""
-    if unit_of(judge) == CHANCE and _mark_for(opinion.loss(move)):
-        opinion = Opinion.of_chances(with_budget(judge, DEEPER), game, [move, opinion.best])
+def verdict_on(judge: BatchAgent, game: Game, move: Move, number: int) -> Verdict:
+    if isinstance(judge, Expert):
+        opinion = _confirmed_opinion(judge, game, move)
         mark = _mark_for(opinion.loss(move))
+    else:
+        opinion, mark = Opinion.of(judge, game), ""
     return Verdict(
         number=number,
         player=game.current_player,
@@ -53,6 +57,15 @@ def verdict_on(judge: Any, game: Game, move: Move, number: int) -> Verdict:
         chances_before=opinion.chances.get(opinion.best),
         chances=opinion.chances.get(move),
     )
+
+
+def _confirmed_opinion(judge: Expert, game: Game, move: Move) -> Opinion:
+    """A quick search flatters whichever move it misjudges most, so it cannot earn a mark."""
+    quick = judge.with_budget(FIRST_LOOK)
+    opinion = Opinion.comparing(quick, game, [*shortlist(quick, game), move])
+    if opinion.loss(move) < SUSPECT:
+        return opinion
+    return Opinion.comparing(judge.with_budget(SECOND_LOOK), game, [opinion.best, move])
 
 
 def _mark_for(loss: float) -> str:

@@ -56,7 +56,7 @@ def browse(page, steps, folder):
 
 def test_the_page_plays_a_reviewed_game(tmp_path):
     file = write_records(tmp_path / "game.jsonl", sample_records()[0] | {"players": NAMES})
-    options = ["--analyse=heuristic", "--move=3", f"--html={tmp_path / 'game.html'}"]
+    options = ["--analyse=expert:nodes=500", "--move=3", f"--html={tmp_path / 'game.html'}"]
     assert main(["replay", str(file), *options]) == 0
     steps = """
       seen.places = [text("place"), click("first"), click("forward"), press("ArrowLeft"),
@@ -72,15 +72,18 @@ def test_the_page_plays_a_reviewed_game(tmp_path):
       click("play");
       await wait(3000);
       seen.paused = text("place");
+      seen.curves = page.querySelectorAll("#graph polyline").length;
+      seen.legend = text("legend");
       seen.summary = text("summary");
     """
     seen = browse((tmp_path / "game.html").read_text("utf-8"), steps, tmp_path)
     assert seen["places"] == [f"move {number}/48" for number in (3, 0, 1, 0, 9, 0, 48)]
     assert f"{NAMES[0]} wins with 50 points." in seen["end"]
-    assert re.search("played.*worse.*better", seen["mistake"])
+    assert "100% to win" in seen["end"]
+    assert re.search("played.*loses.*better", seen["mistake"])
     assert seen["position"] == next(next(read_replays(file)).positions()).to_text()
-    assert seen["paused"] == "move 1/48"
-    assert all(name in seen[part] for name in NAMES for part in ("end", "summary"))
+    assert (seen["paused"], seen["curves"]) == ("move 1/48", 2)
+    assert all(name in seen[part] for name in NAMES for part in ("end", "legend", "summary"))
 
 
 def test_a_notebook_shows_the_player_whole(tmp_path):

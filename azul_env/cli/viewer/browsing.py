@@ -13,6 +13,7 @@ from azul_env.review.analysis import OnMove, Review, review_of, reviewed_scenes
 from azul_env.review.opinion import load_judge
 from azul_env.rules.setting import Setting
 from azul_env.support.atomic import StrPath
+from azul_env.support.printing import pasteable
 
 
 class GameScenes:
@@ -58,7 +59,8 @@ class FileBrowser:
             judge = load_judge(self._judge, setting, allow_code=self._allow_code)
             review = review_of(replay, judge, on_move)
         names, self.number = [encodable(name) for name in replay.players], number
-        scenes = reviewed_scenes(review, names) if review else scenes_of(replay, names)
+        source = f"{pasteable(self.file.path)} --game {number}"
+        scenes = reviewed_scenes(review, names, source) if review else scenes_of(replay, names)
         return GameScenes(scenes, replay, review)
 
     @property
