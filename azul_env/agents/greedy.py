@@ -91,9 +91,16 @@ def _mark_best_drafts(state: State, best: Ints) -> int:
     slots_now = _effects_of_filling(state, player, rooms, gains, falls)
     for lane in range(_LANES):
         tops[lane] = _ILLEGAL
-    for source in range(num_sources(state)):
-        tiles = state["sources"][source]
-        drafts = np.int32(legal_drafts(state, player, source))
+    stocked = 0
+    for source in range(MAX_SOURCES):
+        stocked |= (1 if state["sources"][source] else 0) << source
+        best[source] = 0
+
+    left = stocked
+    while left:
+        source = lowest_bit(left)
+        left &= left - 1
+        tiles, drafts = state["sources"][source], np.int32(legal_drafts(state, player, source))
         slots = slots_now + (1 if takes_marker(state, source) else 0)
         for lane in range(_LANES):
             taken = _field(tiles, _SHIFT[lane], 63)
@@ -103,11 +110,13 @@ def _mark_best_drafts(state: State, best: Ints) -> int:
             cost = floor_cost_in_lane(np.int32(slots + fall + taken - fitting))
             rank = np.int32(_RANKS_PER_POINT * (gain - cost) + fitting)
             rank = rank if drafts & _BIT[lane] else _ILLEGAL
-            ranks[np.uint16(source) * _LANES + lane], tops[lane] = rank, max(tops[lane], rank)
+            ranks[source * _LANES + lane], tops[lane] = rank, max(tops[lane], rank)
     top, count = greatest(tops, _LANES), 0
     for lane in range(_LANES):
         tops[lane] = top
-    for source in range(num_sources(state)):
+    while stocked:
+        source = lowest_bit(stocked)
+        stocked &= stocked - 1
         best[source] = ~differing_places(ranks[source * _LANES :], tops, _LANES) & EVERY_DRAFT
         count += count_bits(best[source])
     return count

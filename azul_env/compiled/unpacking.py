@@ -2,11 +2,11 @@
 
 A loop over the bits that are set mispredicts its end, and an observation would have dozens.
 Each function is plain Python, followed by the instructions that replace it when compiled. It
-writes from `out[start]` on, and divides by `unit`. Its last three arguments are constants.
+writes from `out[start]` on, and divides by `unit`. The sizes, `width` and `unit` are constants.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -16,31 +16,31 @@ from azul_env.compiled.machine import Floats, Ints, compiles_to
 from azul_env.compiled.vectors import in_every_lane, vector_at
 
 _MOST_LANES = 16
-_INT = ir.IntType(32)
-_CONSTANTS = [types.IntegerLiteral] * 3
+_BIT, _INT = ir.IntType(1), ir.IntType(32)
+_OUT, _CONSTANT = (types.Array, types.Integer), types.IntegerLiteral
 
 
 def unpack(out: NDArray[Any], start: int, packed: int, fields: int, width: int, unit: int) -> None:
     """Write `fields` numbers of `width` bits each, the lowest first. They fit in 32 bits.
 
-    `out` holds floats, unless `width` and `unit` are both 1.
+    `out` holds float32, unless `width` and `unit` are both 1.
     """
     numbers = [int(packed) >> width * field & (1 << width) - 1 for field in range(fields)]
     out[start : start + fields] = [number / unit for number in numbers]
 
 
-@compiles_to(unpack, types.none, types.Array, types.Integer, types.Integer, *_CONSTANTS)
+@compiles_to(unpack, types.none, *_OUT, types.Integer, *[_CONSTANT] * 3)
 def _unpack(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    out = _Output(context, builder, signature, args)
-    fields, width, unit = out.constants
+    call = _Call(context, builder, signature.args, args)
+    fields, width, unit = call.constants(3)
     packed = context.cast(builder, args[2], signature.args[2], types.int32)
     for lanes in _windows(fields):
-        everywhere = in_every_lane(builder, packed, len(lanes))
         if width == unit == 1:
-            bits = builder.and_(everywhere, _ints([1 << lane for lane in lanes]))
-            out.write_flags(lanes, builder.icmp_unsigned("!=", bits, bits.type(None)))
+            bits = builder.trunc(builder.lshr(packed, _INT(lanes.start)), ir.IntType(len(lanes)))
+            call.write_flags(lanes, builder.bitcast(bits, ir.VectorType(_BIT, len(lanes))))
         else:
-            out.write_counts(lanes, _fields(builder, everywhere, list(lanes), width))
+            everywhere = in_every_lane(builder, packed, len(lanes))
+            call.write_counts(lanes, _fields(builder, everywhere, list(lanes), width), unit)
     return context.get_dummy_value()
 
 
@@ -50,13 +50,13 @@ def unpack_rows(out: Floats, start: int, packed: Ints, size: int, width: int, un
         unpack(out, start + row * size, packed[row], size, width, unit)
 
 
-@compiles_to(unpack_rows, types.none, types.Array, types.Integer, types.Array, *_CONSTANTS)
+@compiles_to(unpack_rows, types.none, *_OUT, types.Array, *[_CONSTANT] * 3)
 def _unpack_rows(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    out = _Output(context, builder, signature, args)
-    size, width, _ = out.constants
+    call = _Call(context, builder, signature.args, args)
+    size, width, unit = call.constants(3)
     for lanes in _windows(size * size):
-        columns = [lane % size for lane in lanes]
-        out.write_counts(lanes, _fields(builder, out.by_row(2, lanes), columns, width))
+        packed, columns = call.by_row(2, lanes, size), [lane % size for lane in lanes]
+        call.write_counts(lanes, _fields(builder, packed, columns, width), unit)
     return context.get_dummy_value()
 
 
@@ -69,59 +69,50 @@ def spread_rows(
             out[start + row * size + column] = counts[row] / unit if columns[row] == column else 0
 
 
-@compiles_to(
-    spread_rows, types.none, types.Array, types.Integer, *[types.Array] * 2, *_CONSTANTS[1:]
-)
+@compiles_to(spread_rows, types.none, *_OUT, types.Array, types.Array, *[_CONSTANT] * 2)
 def _spread_rows(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    out = _Output(context, builder, signature, args)
-    size, _ = out.constants
+    call = _Call(context, builder, signature.args, args)
+    size, unit = call.constants(2)
     for lanes in _windows(size * size):
-        columns, counts = out.by_row(2, lanes), out.by_row(3, lanes)
+        columns, counts = call.by_row(2, lanes, size), call.by_row(3, lanes, size)
         is_there = builder.icmp_signed("==", columns, columns.type([each % size for each in lanes]))
-        out.write_counts(lanes, builder.select(is_there, counts, counts.type(None)))
+        call.write_counts(lanes, builder.select(is_there, counts, counts.type(None)), unit)
     return context.get_dummy_value()
 
 
-class _Output:
-    """The arguments of one call, as it is compiled."""
+class _Call(NamedTuple):
+    """A call that is being compiled, with its arguments' types and values."""
 
-    def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
-        self._context, self._builder, self._kinds, self._args = (
-            context,
-            builder,
-            signature.args,
-            args,
-        )
-        first = 3 if isinstance(signature.args[3], types.Integer) else 4
-        self.constants = [kind.literal_value for kind in signature.args[first:]]
-        self._item = context.get_data_type(signature.args[0].dtype)
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        self._start = builder.gep(
-            data, [context.cast(builder, args[1], self._kinds[1], types.intp)]
-        )
+    context: Any
+    builder: Any
+    kinds: Any
+    values: Any
 
-    def by_row(self, argument: int, lanes: range) -> Any:
-        """For each lane of a square, the array argument's number for that lane's row."""
-        size, kind, array = self.constants[0], self._kinds[argument], self._args[argument]
-        rows = self._builder.load(
-            vector_at(self._context, self._builder, kind, array, size), align=1
-        )
-        return self._builder.shuffle_vector(rows, rows, _ints([lane // size for lane in lanes]))
+    def constants(self, count: int) -> list[int]:
+        return [kind.literal_value for kind in self.kinds[-count:]]
+
+    def by_row(self, argument: int, lanes: range, size: int) -> Any:
+        """For each lane of a square, an array argument's number for that lane's row."""
+        context, builder, kinds, values = self
+        place = vector_at(context, builder, kinds[argument], values[argument], size)
+        rows = builder.load(place, align=1)
+        return builder.shuffle_vector(rows, rows, _ints([lane // size for lane in lanes]))
 
     def write_flags(self, lanes: range, flags: Any) -> None:
-        items = ir.VectorType(self._item, len(lanes))
-        self._store(lanes, self._builder.select(flags, items([1] * len(lanes)), items(None)))
+        items = ir.VectorType(self.context.get_data_type(self.kinds[0].dtype), len(lanes))
+        self._store(lanes, self.builder.select(flags, items([1] * len(lanes)), items(None)))
 
-    def write_counts(self, lanes: range, counts: Any) -> None:
-        items = ir.VectorType(self._item, len(lanes))
-        units = items([float(self.constants[-1])] * len(lanes))
-        self._store(lanes, self._builder.fdiv(self._builder.sitofp(counts, items), units))
+    def write_counts(self, lanes: range, counts: Any, unit: int) -> None:
+        floats = ir.VectorType(ir.FloatType(), len(lanes))
+        units = floats([float(unit)] * len(lanes))
+        self._store(lanes, self.builder.fdiv(self.builder.sitofp(counts, floats), units))
 
     def _store(self, lanes: range, numbers: Any) -> None:
-        place = self._builder.gep(self._start, [_INT(lanes.start)])
-        self._builder.store(
-            numbers, self._builder.bitcast(place, numbers.type.as_pointer()), align=1
-        )
+        context, builder, kinds, values = self
+        data = context.make_array(kinds[0])(context, builder, values[0]).data
+        start = builder.gep(data, [context.cast(builder, values[1], kinds[1], types.intp)])
+        place = builder.gep(start, [_INT(lanes.start)])
+        builder.store(numbers, builder.bitcast(place, numbers.type.as_pointer()), align=1)
 
 
 def _windows(count: int) -> Iterator[range]:

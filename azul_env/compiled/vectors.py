@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from azul_env.compiled.machine import Floats, Ints, compiles_to
 
 LANES = 64  # the floats that a loop can keep in vector registers
 _CACHE_LINE = 64
+_ROWS_AHEAD = 4
 
 
 def aligned_zeros(*shape: int, dtype: Any = np.float32) -> NDArray[Any]:
@@ -88,6 +90,24 @@ def _copy_vector(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = signature.args[2].literal_value
     target, source = (vector_at(context, builder, signature.args[i], args[i], size) for i in (0, 1))
     builder.store(builder.load(source, align=2), target, align=2)
+    return context.get_dummy_value()
+
+
+def prefetch_ahead(rows: NDArray[Any], row: int) -> None:
+    """Ask for the memory of a row that is soon to be written. Past the end, that does no harm."""
+
+
+@compiles_to(prefetch_ahead, types.none, types.Array, types.Integer)
+def _prefetch_ahead(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    rows = context.make_array(signature.args[0])(context, builder, args[0])
+    size = builder.extract_value(rows.strides, 0)
+    start = builder.mul(builder.add(args[1], size.type(_ROWS_AHEAD)), size)
+    memory = builder.gep(builder.bitcast(rows.data, cgutils.voidptr_t), [start])
+    hints = [cgutils.int32_t(each) for each in (1, 3, 1)]  # to write, in every cache, as data
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(hint.type for hint in hints)])
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
+    with cgutils.for_range_slice(builder, size.type(0), size, size.type(_CACHE_LINE)) as (at, _):
+        builder.call(prefetch, [builder.gep(memory, [at]), *hints])
     return context.get_dummy_value()
 
 

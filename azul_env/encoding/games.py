@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, local_copy, wide
+from azul_env.compiled.vectors import prefetch_ahead
 from azul_env.encoding.actions import ActionReader
 from azul_env.encoding.observation import (
     MOVER,
@@ -239,6 +240,7 @@ def _play(states: States, actions: Longs) -> int:
 def _observe(states: States, seat: int, observations: Floats) -> None:
     for row in range(len(states)):
         observer = wide(states[row]["to_move"]) if seat == MOVER else seat
+        prefetch_ahead(observations, row)
         write_observation(states[row], observer, observations[row])
 
 
@@ -264,4 +266,5 @@ def _look_ahead(
         after = local_copy(states[games[move]])
         mover = wide(after["to_move"])
         ends_round[move] = play_until_deal(after, actions[move]) or is_over(after)
+        prefetch_ahead(observations, move)
         write_observation(after, mover, observations[move])

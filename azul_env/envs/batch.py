@@ -11,6 +11,7 @@ from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams, open_st
 from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, wide
+from azul_env.compiled.vectors import prefetch_ahead
 from azul_env.encoding.observation import (
     Mask,
     observation_size,
@@ -307,6 +308,8 @@ def _observe(
     for index, row in enumerate(rows):
         state, episode = states[row], episodes[row]
         seat = wide(state["to_move"]) if episode["seat"] == EVERY_SEAT else episode["seat"]
+        prefetch_ahead(observations, index)
+        prefetch_ahead(masks, index)
         write_position(state, len(seats), seat, observations[index])
         for place in range(len(seats)):
             player = seat_after(state, seat, place)

@@ -149,9 +149,10 @@ def _report(
             rewards[row, seat], scores[row, seat] = 0, state["score"][seat]
         if not restarts[row]:
             pay(state, Reward(*weights), episode["account"], rewards[row])
-        reward[row] = rewards[row, movers[row]]
         terminated[row] = has_ended(state, episode) and not restarts[row]
         players[row], forfeits[row] = state["to_move"], episode["account"]["forfeit"]
         if forfeits[row] != NOBODY:
             forfeited = min(forfeited, row)
+    for row in range(len(states)):  # apart, since a read waits for a wide write just before it
+        reward[row] = rewards[row, movers[row]]
     return forfeited

@@ -104,7 +104,9 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         self._ended &= ~chosen
         if self._steps_left is not None:
             self._steps_left[chosen] = self._most_steps
-        return report.observations, self._infos(report, chosen)
+        if self.render_mode == "human":
+            self.render()
+        return report.observations, _with_flags(report.infos(), chosen)
 
     def step(self, actions: Any) -> tuple[Floats, NDArray[np.float64], Flags, Flags, Infos]:
         self._check_is_playing()
@@ -119,16 +121,19 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
                 shard.refuse_illegal(actions, self._ended)
         report = self._blank_report()
         truncated = self._count_step()
+        # Before the games move: writing the observations clears Python itself from the cache.
+        no_game, every_game = _no_game_and_every_game(self.num_envs)
+        infos, no_truncation = _with_flags(report.infos(), every_game), no_game.copy()
         self._is_playing = False
         finals = self._threads.map(
             lambda shard: shard.step(actions, self._ended, truncated, report), self._shards
         )
         self._is_playing = True
 
-        no_game, every_game = _no_game_and_every_game(self.num_envs)
-        infos = self._infos(report, every_game)
+        if self.render_mode == "human":
+            self.render()
         ended = report.terminated.copy() if truncated is None else report.terminated | truncated
-        truncated = no_game.copy() if truncated is None else truncated
+        truncated = no_truncation if truncated is None else truncated
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
             self._ended = ended
         elif any(finals):
@@ -252,11 +257,6 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
             return tuple(seed)
         first = whole_number("The seed", seed, 0)
         return range(first, first + self.num_envs)
-
-    def _infos(self, report: Report, games: Flags) -> Infos:
-        if self.render_mode == "human":
-            self.render()
-        return _with_flags(report.infos(), games)
 
 
 def _checked_mode(mode: Any) -> AutoresetMode:

@@ -72,10 +72,11 @@ def project_lines(
             if columns == 0:
                 slots += line + 1
                 continue
-            column = best_column(wall, line, columns)
+            column, gain = _best_tile(wall, line, columns)
         else:
             column = printed_column(line, colour)
-        points += tile_points(wall, line, column)
+            gain = tile_points(wall, line, column)
+        points += gain
         wall |= cell(line, column)
         placed |= heap_of(colour, 1 << column)
         before = count_bits(state["wall_colours"][player, colour])
@@ -86,9 +87,13 @@ def project_lines(
 @inlined
 def best_column(wall: int, row: int, columns: int) -> int:
     """Of some columns, the one where a tile scores most; the lowest on a tie."""
-    best, most = 0, 0
+    return _best_tile(wall, row, columns)[0]
+
+
+@inlined
+def _best_tile(wall: int, row: int, columns: int) -> tuple[int, int]:
+    """The best column and its points. `8 * points - column` orders the columns by both."""
+    best = 0
     for column in range(COLUMNS):
-        points = tile_points(wall, row, column) * (columns >> column & 1)
-        if points > most:
-            best, most = column, points
-    return best
+        best = max(best, (8 * tile_points(wall, row, column) - column) * (columns >> column & 1))
+    return -best & 7, (best + 7) // 8
