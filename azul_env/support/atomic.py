@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +13,8 @@ from azul_env.support.errors import AzulError
 from azul_env.support.printing import printable
 
 StrPath = str | os.PathLike[str]
+
+_PAUSES = [0.01, 0.03, 0.1, 0.3, 1.0] if os.name == "nt" else []  # in seconds
 
 
 def check_writable(path: StrPath) -> None:
@@ -76,10 +79,20 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         with contextlib.suppress(OSError):
             shutil.copymode(target, draft)
-        draft.replace(target)
+        _move_over(draft, target)
     except OSError as error:
         if error.errno and error.filename in (None, str(draft)):
             error.filename = os.fspath(path)
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _move_over(draft: Path, target: Path) -> None:
+    """Windows refuses while the file is open, as a reader or a virus scanner has it briefly."""
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(pause)
+    draft.replace(target)

@@ -1,5 +1,6 @@
 import os
 import stat
+import threading
 
 import pytest
 
@@ -39,6 +40,14 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     write_atomically(pipe, b"data")
     assert os.read(reader, 10) == b"data"
     os.close(reader)
+
+
+def test_a_file_that_a_reader_holds_for_a_moment_is_replaced(tmp_path):
+    write_atomically(path := tmp_path / "file", "old")
+    (closing := threading.Timer(0.1, path.open().close)).start()
+    write_atomically(path, "new")
+    closing.join()
+    assert path.read_text() == "new"
 
 
 def test_bad_paths_are_refused_before_any_work(tmp_path):
