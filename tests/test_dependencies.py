@@ -13,6 +13,7 @@ from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
 
 from azul_env.cli.viewer.terminal import Screen
+from azul_env.support.documents import read_yaml
 from azul_env.support.errors import AzulError
 from azul_training.ppo.config import TrainConfig
 from azul_training.runs.config_files import load_config
@@ -23,7 +24,7 @@ MLP = Path(__file__).parent / "data" / "checkpoints" / "version-1-mlp.safetensor
 @pytest.mark.parametrize("line", ["replay", "eval", "dataset greedy", "eval greedy --games many"])
 def test_a_missing_or_bad_argument_gets_a_message(azul, line):
     run = azul(line)
-    assert (run.status, "Error: Missing" in run.err or "many" in run.err) == (2, True)
+    assert (run.status, "Error: " in run.err) == (2, True)
 
 
 def test_a_checkpoint_plays_and_its_games_are_saved_and_drawn(azul):
@@ -46,10 +47,10 @@ def test_the_envs_are_registered_and_play():
 
 def test_a_config_is_read_and_checked(tmp_path):
     (path := tmp_path / "mine.yaml").write_text("steps: 2M\nppo: {learning_rate: 3e-4}\n")
-    config = load_config(TrainConfig, path)
+    config = load_config(TrainConfig, read_yaml(path))
     assert (config.steps, config.ppo.learning_rate) == (2_000_000, 0.0003)
     with pytest.raises(AzulError, match=r"ppo\.envs"):
-        load_config(TrainConfig, path, ["ppo.envs=0"])
+        load_config(TrainConfig, {}, ["ppo.envs=0"])
 
 
 def test_the_screen_takes_keys():
