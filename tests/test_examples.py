@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from azul_env import Game, evaluate
 from azul_env.cli.main import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -18,10 +19,15 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def train(example, monkeypatch):
+def train(example, monkeypatch, steps="1", *more):
+    """SB3 rounds one step up to a rollout."""
     pytest.importorskip("sb3_contrib")
-    monkeypatch.setattr(sys, "argv", [example, "1"])  # which SB3 rounds up to one rollout
-    return runpy.run_path(str(EXAMPLES / example), run_name="__main__")
+    from azul_training.runs.torch_glue import using_threads
+
+    monkeypatch.setattr(sys, "argv", [example, steps, *more])
+    monkeypatch.setattr("torch.set_flush_denormal", bool)  # which would outlast the test
+    with using_threads(1):
+        return runpy.run_path(str(EXAMPLES / example), run_name="__main__")
 
 
 def against_random(spec, capsys, *options):
@@ -72,3 +78,16 @@ def test_mcts_beats_random(capsys):
     runpy.run_path(str(EXAMPLES / "mcts.py"), run_name="__main__")
     mcts, random = (int(part.split()[1]) for part in capsys.readouterr().out.split(","))
     assert mcts > random + 15
+
+
+def test_ppo_from_scratch_learns(monkeypatch, capsys):
+    agent = train("ppo_from_scratch.py", monkeypatch, "24000", "20")["agent"]
+    assert "heuristic" in capsys.readouterr().out
+    assert evaluate(agent, vs="random", games=40, progress=False).score > 0.9
+
+
+def test_alphazero_trains_and_beats_random(monkeypatch, capsys):
+    found = train("alphazero.py", monkeypatch, "16", "2")
+    assert "against heuristic in 2 games" in capsys.readouterr().out
+    assert found["shares_won"](found["trained"], "random", 20, 4).mean() > 0.9
+    assert (game := Game(seed=0)).to_move(found["Player"]().act(game)) in game.legal_moves()
