@@ -201,6 +201,7 @@ def test_a_person_plays(core):
 def test_help_and_bad_usage(core):
     assert "tournament" in core.azul("--help").stdout
     assert "--games" in core.azul("eval --help").stdout
+    assert "Missing argument" in core.azul("eval", status=2).stderr
     assert "--games" in core.azul("eval greedy --games many", status=2).stderr
 
 

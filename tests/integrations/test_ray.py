@@ -61,6 +61,14 @@ def test_eval_equals_the_local_one(azul, ray_cluster):
     assert Path("here").read_bytes() == Path("there").read_bytes()
 
 
+def test_a_dataset_equals_the_local_one(azul, ray_cluster):
+    line = "dataset", "greedy", "--games", "200", "--out"
+    assert (
+        main([*line, "here.npz"]) == main([*line, "there.npz", "--ray", ray_cluster.address]) == 0
+    )
+    assert Path("here.npz").read_bytes() == Path("there.npz").read_bytes()
+
+
 def test_tournament_equals_the_local_one(azul, ray_cluster, monkeypatch):
     monkeypatch.setenv("RAY_ADDRESS", ray_cluster.address)  # what `auto` finds first
     command = "tournament", "random", "heuristic", "--games", "300"
