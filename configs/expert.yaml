@@ -13,11 +13,13 @@ stages:
     epochs: 1
     match_games: 0
   - {<<: *main, generations: 2, window: 3, learning_rate: 7e-4}
-  - <<: *main
-    generations: 8
-    games: 8000
-    nodes: 500
-    explorers: {random: 0.02, "ppo:temperature=2": 0.08}
-    td_lambda: 0.9
-    window: 4
-    learning_rate: 1e-3
+  # `ppo` builds its wall in one style, so the network has yet to learn what the others are worth.
+  - &taught
+    <<: *main
+    generations: 3
+    nodes: 300
+    teacher: true
+    explorers: {random: 0.03, ppo: 0.25}
+    td_lambda: 0.8
+    window: 1
+  - {<<: *taught, generations: 2, explorers: {random: 0.03, ppo: 0.08}, window: 3, learning_rate: 1e-3}

@@ -77,6 +77,15 @@ def test_with_lambda_1_every_target_is_its_games_result(nodes):
     assert np.abs(examples["targets"][-1] - examples["margins"][-1]).max() < 6  # seat for seat
 
 
+def test_a_teachers_lead_is_shared_out_between_the_margin_and_the_chance():
+    teacher = games.searcher(read_shipped("value", Setting()), 1)
+    for game in list(positions(Setting(), seed=0))[:30]:
+        seen, mover = games._search(teacher, states_of(game))[1], game.current_player
+        lead = seen[mover] + 10 * (seen[4 + mover] - seen[5 - mover])
+        assert lead == pytest.approx(max(teacher.analyse(game).values()), abs=0.011)
+        assert (seen[0] + seen[1], seen[4] + seen[5]) == pytest.approx((0, 1))
+
+
 def test_any_setting_is_trained_from_ppos_games(azul):
     config = write_config(games=6, nodes=0, match_games=0)
     assert azul(f"expert {config} --out run --set num_players=3 --set wall=Grey").status == 0
@@ -165,6 +174,7 @@ def test_a_version_1_run_that_stopped_before_its_first_fit_keeps_its_games(azul)
         ("stages.0.nods=5", "Did you mean 'nodes'"),
         ("stages.9.nodes=5", "a place from 0 to"),
         ("stages.0.sprt=0,20", "match_games above 0"),
+        ("stages.0.teacher=true", "nodes above 0"),
         ("stages.0.sprt=20,0", "the lower first"),
         ("stages.1.explorers.greedy=1", "sum to 1.15"),
     ],

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from azul_env.agents.specs import is_import
 from azul_env.arena.sprt import Sprt
+from azul_env.rules.setting import Setting
 from azul_training.runs.config_files import Count, Real, RunConfig, Section, Share, Whole
 
 _MOST_NODES = 10**9
@@ -22,6 +23,7 @@ class Stage(Section):
     nodes: Annotated[Whole, Field(le=_MOST_NODES)] = Field(
         500, description="the search's budget for a move in them; with 0, `ppo` plays"
     )
+    teacher: bool = Field(False, description="the shipped `value` network plays and forecasts")
     explorers: dict[str, Share] = Field(
         {"random": 0.05}, description="specs, and the chance that each makes a move instead"
     )
@@ -53,11 +55,12 @@ class ExpertConfig(RunConfig):
     stages: list[Stage] = Field([Stage()], min_length=1, max_length=100, description="in order")
 
     @model_validator(mode="after")
-    def _testable(self) -> Self:
-        if any(
-            each.sprt and (self.num_players > 2 or not each.match_games) for each in self.stages
-        ):
-            raise ValueError("sprt needs two players, and match_games above 0 as its most games.")
+    def _fits_the_setting(self) -> Self:
+        for stage in self.stages:
+            if stage.sprt and (self.num_players > 2 or not stage.match_games):
+                raise ValueError("sprt needs two players, and match_games above 0 as its limit.")
+            if stage.teacher and (self.setting != Setting() or not stage.nodes):
+                raise ValueError("teacher needs two players, the coloured wall and nodes above 0.")
         return self
 
     def code(self) -> set[str]:

@@ -1,12 +1,13 @@
 """Self-play for the value network, and what it should have forecast after each move."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.checkpoint import Checkpoint
+from azul_env.agents.checkpoint import Checkpoint, read_shipped
 from azul_env.agents.expert import Expert, expert_for, pack_network
 from azul_env.agents.policy_agent import ShippedAgent
 from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
@@ -20,16 +21,18 @@ from azul_env.rules.state import PLAYING, States, empty_table, is_over
 from azul_env.rules.turn import play_until_deal
 from azul_env.search.layers import OUTPUTS
 from azul_env.search.value_network import (
+    CHANCES,
     WORKSPACE,
     begin_search,
     final_forecast,
     forecast,
 )
-from azul_env.search.values import split_value
+from azul_env.search.values import POINT, WIN_BONUS, split_value
 from azul_training.expert.config import Stage
 from azul_training.expert.examples import LAYOUTS, Examples
 
 _FORECASTING = np.dtype(WORKSPACE, align=True)
+_DECISIVE_LEAD = 20  # in points: about the spread of a game's result
 
 
 class Shard(NamedTuple):
@@ -60,7 +63,8 @@ def searcher(network: Checkpoint | None, nodes: int) -> Expert | SearchBot:
 
 def play_games(shard: Shard) -> Examples:
     chance, stage, champion = np.random.default_rng(shard.seed), shard.stage, shard.champion()
-    bot = searcher(champion, max(stage.nodes, 1))
+    player = read_shipped("value", shard.setting) if stage.teacher else champion
+    bot = searcher(player, max(stage.nodes, 1))
     explorers = [(shard.explorers[spec](), share) for spec, share in stage.explorers.items()]
     states = empty_table(shard.setting, DEFAULT_MAX_ROUNDS).repeat(shard.games)
     streams = np.empty((shard.games, MAX_PLAYERS), np.uint64)
@@ -94,9 +98,12 @@ def _search(bot: Expert | SearchBot, states: States) -> tuple[int, Floats]:
     if isinstance(bot, Expert):
         found = bot.search(states)[0]
         return found["line"][0], found["forecast"]
-    found, seen = bot.search(states), np.zeros(OUTPUTS, np.float32)  # it knows only the lead
-    seen[:2] = -split_value(found["values"][0])[1]
-    seen[states["to_move"][0]] *= -1
+    # It knows only the lead, which includes the bonus for a win. Share that out as a chance.
+    found, seen = bot.search(states), np.zeros(OUTPUTS, np.float32)
+    lead = split_value(found["values"][0])[1] * (1 - 2 * int(states["to_move"][0]))
+    result = math.tanh(lead / _DECISIVE_LEAD)
+    margin = lead - WIN_BONUS / POINT * result
+    seen[:2], seen[CHANCES : CHANCES + 2] = (margin, -margin), ((1 + result) / 2, (1 - result) / 2)
     return found["actions"][0], seen
 
 
