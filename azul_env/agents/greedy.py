@@ -139,7 +139,8 @@ def _effects_of_filling(state: State, player: int, rooms: Ints, gains: Ints, fal
         for lane in range(_LANES):
             taken = _field(tiles, _SHIFT[lane], 63)
             most_fitting[lane] = max(most_fitting[lane], min(taken, rooms[lane]))
-    fillable = ~differing_places(most_fitting, rooms, _LANES) & state["allowed"][player] & _TO_LINES
+    fillable = wide(state["allowed"][player]) & _TO_LINES
+    fillable &= ~differing_places(most_fitting, rooms, _LANES)
 
     _, points_now, slots_now = project_lines(state, player, NO_LINE, 0)
     while fillable:

@@ -43,12 +43,12 @@ def project_again(state: State, player: int, last: np.void) -> tuple[int, int]:
         return wide(state["wall"][player]), wide(state["score"][player])
     slots = wide(state["floor_slots"][player])
     stage = wide(state["round"]) << 32 | wide(state["wall"][player]) << LINES
-    stage |= state["full_lines"][player]
+    stage |= wide(state["full_lines"][player])
     if stage != last["stage"]:
         last["wall"], last["points"], later_slots = project_lines(state, player, NO_LINE, 0)
         last["stage"], last["dropped"] = stage, later_slots - slots
-    score = wide(state["score"][player]) + last["points"] - floor_cost(slots + last["dropped"])
-    return wide(last["wall"]), score
+    score = wide(state["score"][player]) + wide(last["points"])
+    return wide(last["wall"]), score - floor_cost(slots + wide(last["dropped"]))
 
 
 @compiled

@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 import azul_env
-from azul_env import Game, load_agent
+from azul_env import Game, Games, load_agent
 from azul_env.agents.checkpoint import shipped_path
 from azul_env.arena.matches import play_match
 from azul_env.encoding.move_features.feature_table import ENDGAME
@@ -40,6 +40,10 @@ def exercise(setting):
     observations, masks = encode(np.concatenate(list(map(states_of, games))), setting)
     yield "observations", observations
     yield "features", describe_moves(decode(observations, setting), masks, ENDGAME).features
+    many = Games.of(games[-5:]).copy(seed=0)
+    yield "afterstates", many.afterstates().observations
+    many.play(load_agent("greedy", seed=0).act(many))
+    yield "games", np.hstack([many.observe(), many.action_masks(), many.winners])
     lead = [f"{shipped_path('value', setting)}:nodes=60"] * (setting == SETTINGS[0])
     for spec in [*BOTS, *lead, str(shipped_path("moves", setting))]:
         agent = load_agent(spec, seed=0)
