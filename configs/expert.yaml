@@ -23,3 +23,11 @@ stages:
     td_lambda: 0.8
     window: 1
   - {<<: *taught, generations: 2, explorers: {random: 0.03, ppo: 0.08}, window: 3, learning_rate: 1e-3}
+  - <<: *main
+    generations: 3
+    games: 8000
+    nodes: 500
+    explorers: {random: 0.02, "ppo:temperature=2": 0.06}
+    td_lambda: 0.9
+    window: 3
+    learning_rate: 7e-4
