@@ -31,7 +31,8 @@ def think(
     search, state = searches[0], states[0]
     memory.forget(search)
     search["me"] = state["to_move"]
-    actions, count = search["actions"], list_candidates(search, state, NO_MOVE, search["actions"])
+    actions = search["actions"]
+    count = list_candidates(search["history"], state, NO_MOVE, actions)
     for index in range(count):
         actions[index] = take_next(actions, index, count)
     search["count"] = count
@@ -98,7 +99,7 @@ def _value_after(
         first = wide(entry["move"])
 
     candidates, horizons = local_ints(MAX_ACTIONS), search["horizons"]
-    count = list_candidates(search, state, first, candidates)
+    count = list_candidates(search["history"], state, first, candidates)
     mine = state["to_move"] == search["me"]
     best, best_action, floor, ceiling = -_INFINITY if mine else _INFINITY, first, low, high
     for index in range(count):

@@ -17,7 +17,7 @@ _MOST_HISTORY = 1 << 20
 
 
 @compiled
-def list_candidates(search: Search, state: State, first: int, candidates: Ints) -> int:
+def list_candidates(history: Ints, state: State, first: int, candidates: Ints) -> int:
     """The legal actions, less those from a factory that is the same as an earlier one."""
     player, count = wide(state["to_move"]), 0
     for block in range(num_sources(state) + 1):
@@ -31,7 +31,7 @@ def list_candidates(search: Search, state: State, first: int, candidates: Ints) 
             if state["on_table"]:
                 taken = count_of(state["sources"][block], place // DESTINATIONS)
                 priority = _base_priority(taken, room_on_line(state, player, place % DESTINATIONS))
-                priority += search["history"][player, min(taken, GROUP_SIZES - 1), place]
+                priority += history[player, min(taken, GROUP_SIZES - 1), place]
             candidates[count] = (FIRST if action == first else priority) * ACTIONS + action
             count += 1
     return count

@@ -18,13 +18,13 @@ from azul_env.search import memory
 from azul_env.search.layers import OUTPUTS
 from azul_env.search.memory import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
 from azul_env.search.move_order import list_candidates, note_cut, take_next
+from azul_env.search.sampled_deals import look_past_deal
 from azul_env.search.value_network import (
     FINDING,
     LONGEST_LINE,
     WORKSPACE,
     Network,
     begin_search,
-    forecast,
     value_for,
 )
 from azul_env.search.values import CERTAIN, POINT
@@ -95,7 +95,7 @@ def _complete(search: Search, network: Network, root: State, first: int, finding
             break
         chooser = wide(state["to_move"])
         play_until_deal(state, wide(action))
-    forecast(search, network, state, chooser, finding["forecast"])
+    look_past_deal(search, network, state, chooser, finding["forecast"])
 
 
 @kernel
@@ -136,7 +136,7 @@ def _value_after(
         best_action = wide(entry["move"])
 
     candidates, horizons = local_ints(MAX_ACTIONS), search["horizons"]
-    count = list_candidates(search, state, best_action, candidates)
+    count = list_candidates(search["history"], state, best_action, candidates)
     best, floor = -_INFINITY, low
     for index in range(count):
         action = take_next(candidates, index, count)
@@ -175,7 +175,7 @@ def _recall_or_evaluate(
 def _evaluate(search: Search, network: Network, state: State, chooser: int) -> int:
     """For the chooser. Both players' values come from one side's, so that they cancel exactly."""
     seen = local_floats(OUTPUTS)
-    forecast(search, network, state, chooser, seen)
+    look_past_deal(search, network, state, chooser, seen)
     value = value_for(seen, wide(search["me"]), player_count(state), is_over(state))
     return value if chooser == search["me"] else -value
 

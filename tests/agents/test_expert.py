@@ -14,6 +14,7 @@ from azul_env.rules.game import game_view, states_of
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import is_over
 from azul_env.rules.turn import play_until_deal
+from azul_env.search.sampled_deals import look_past_deal
 from azul_env.search.value_network import (
     CHANCES,
     WORKSPACE,
@@ -32,7 +33,10 @@ def play_and_forecast(work, networks, states, action, out):
     """Whether the round goes on, and the value for the chooser."""
     state, chooser = states[0], states[0]["to_move"]
     has_ended = play_until_deal(state, action) or is_over(state)
-    forecast(work[0], networks[0], state, chooser, out)
+    if state["players"] == 2:
+        look_past_deal(work[0], networks[0], state, chooser, out)
+    else:
+        forecast(work[0], networks[0], state, chooser, out)
     return not has_ended, value_for(out, chooser, state["players"], is_over(state))
 
 
