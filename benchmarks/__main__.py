@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from benchmarks.agents import agents
+from benchmarks.experts import experts
 from benchmarks.learning import learning
 from benchmarks.memory import memory
 from benchmarks.review import review
@@ -13,7 +14,7 @@ from benchmarks.startup import startup
 from benchmarks.waiting import waiting
 
 _SPEEDS = settings, release, pgx, limits, scaling, startup, waiting, memory, agents
-_PARTS = *_SPEEDS, review, learning
+_PARTS = *_SPEEDS, review, learning, experts
 PARTS = {part.__name__: part for part in _PARTS}
 
 
