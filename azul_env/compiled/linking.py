@@ -8,10 +8,11 @@ arguments' types, and only the kernel that it is linked into is optimised and ma
 import functools
 import inspect
 import logging
+import re
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite.binding import Linkage
+from llvmlite.binding import parse_assembly
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_internal
@@ -19,6 +20,7 @@ from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
 
 _log = logging.getLogger("azul_env.compiled")
+_SHARED = re.compile(r"^define linkonce_odr (.*) \{$", re.MULTILINE)
 
 
 def make_callable(function: Callable[..., Any], *, inline: bool) -> None:
@@ -60,9 +62,9 @@ class _Linked(JITCodeLibrary):
 
 
 class _Inlined(_Linked):
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         """Its copies of the functions that it calls become its own, so that others keep theirs."""
-        for function in self._final_module.functions:
-            if function.linkage == Linkage.linkonce_odr:
-                function.linkage = Linkage.internal
-                function.add_function_attribute("alwaysinline")
+        text = _SHARED.sub(r"define internal \1 alwaysinline {", str(self._final_module))
+        self._final_module = parse_assembly(text)  # llvmlite 0.44 cannot add the attribute itself

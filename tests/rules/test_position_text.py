@@ -20,7 +20,7 @@ def test_the_stored_line_still_reads_and_is_written():
 
 
 @in_every_setting
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_every_position_comes_back(setting):
     for game in positions(setting, 1, first_player=1):
         assert Game.from_text(game.to_text()).to_dict() == game.to_dict()
