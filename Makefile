@@ -7,7 +7,18 @@ LIBRARIES := "ray[rllib]==2.61.0" "torchrl==0.15.*"
 BIN := .venv/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test test-integrations
+# For the targets outside CI. CORE_TESTS may name fewer tests, or add options for pytest.
+NEWEST_PYTHON := 3.14
+CORE_TESTS ?= tests
+TEST_TOOLS := pytest hypothesis pyte pygame-ce
+DEPENDENCIES = $(shell $(PYTHON) -c 'import tomllib; \
+	print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"])')
+FLOORS ?= $(shell echo '$(DEPENDENCIES)' | sed 's/,[^ ]*//g; s/>=/==/g')
+# Wine's own C runtime lacks functions that NumPy calls, so Python's copy is used.
+WINE := WINEPREFIX=$(CURDIR)/.venv-wine/prefix WINEDEBUG=-all \
+	WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml=" wine
+
+.PHONY: demo test test-integrations test-floors test-newest-python test-wine
 
 demo: .venv/ready
 	$(BIN)/azul train quick --out $(DEMO)
@@ -27,6 +38,23 @@ test-integrations: .venv-integrations/ready
 	PYTHONDONTWRITEBYTECODE= .venv-integrations/bin/pytest -q -n $(JOBS) --dist loadfile \
 		--durations=10 tests/integrations
 
+# Each dependency of the core at its lowest version, with all else as new as that allows.
+test-floors: .venv-floors/ready
+	set -e; for floor in $(FLOORS); do \
+		echo $$floor; \
+		.venv-floors/bin/pip install -q --no-compile --upgrade --upgrade-strategy eager \
+			$(DEPENDENCIES:%='%') $$floor; \
+		PYTHONDONTWRITEBYTECODE= .venv-floors/bin/pytest -q tests/test_dependencies.py; \
+	done
+
+# The core install on the newest Python that both numba and PettingZoo support. Needs micromamba.
+test-newest-python: .venv-newest/ready
+	.venv-newest/bin/python -m pytest -q $(CORE_TESTS)
+
+# The core install on a Windows Python. Needs micromamba and Wine.
+test-wine: .venv-wine/ready
+	$(WINE) .venv-wine/python.exe -m pytest -q $(CORE_TESTS)
+
 # torch goes in first, so that stable-baselines3 does not pull in another build.
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -40,4 +68,27 @@ test-integrations: .venv-integrations/ready
 	$(@D)/bin/pip install -q --no-compile $(TORCH)
 	$(@D)/bin/pip install -q --no-compile -e ".[train,ray]" $(LIBRARIES) pytest pytest-xdist \
 		ipykernel nbclient
+	touch $@
+
+.venv-floors/ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q --no-compile -e . pytest
+	touch $@
+
+.venv-newest/ready: pyproject.toml
+	micromamba create -y -q -p ./$(@D) -c conda-forge python=$(NEWEST_PYTHON) pip
+	$(@D)/bin/python -m pip install -q --no-compile -e . $(TEST_TOOLS)
+	touch $@
+
+# Wine 8 lacks functions that Python 3.12 and newer wheels of pydantic and safetensors call.
+# This pip judges what is needed as on Linux, so it has to be told of colorama.
+.venv-wine/ready: pyproject.toml
+	rm -rf $(@D)
+	micromamba create -y -q -p ./$(@D) --platform win-64 -c conda-forge python=3.11
+	$(PYTHON) -m pip install -q --no-compile --target $(@D)/Lib/site-packages \
+		--platform win_amd64 --python-version 3.11 --only-binary :all: . $(TEST_TOOLS) \
+		colorama pydantic==2.7 safetensors==0.4.3
+	rm -r $(@D)/Lib/site-packages/azul_env $(@D)/Lib/site-packages/azul_training
+	printf 'Z:%s\n' $(CURDIR) $(CURDIR)/training > $(@D)/Lib/site-packages/azul.pth
+	$(WINE) winecfg -v win10
 	touch $@

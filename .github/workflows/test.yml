@@ -21,13 +21,13 @@ jobs:
       - run: .ci/run
       - run: make test-floors
 
-  # The install without extras, on the oldest Python and on the newest that numba supports.
+  # The install without extras, on the oldest Python and the newest that its dependencies allow.
   core:
     strategy:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.15"]
+        python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
