@@ -33,6 +33,7 @@ BUILT_IN = {
 }
 _STOCK_OPTIONS = ("temperature", "vecnormalize")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):\w+")
+LEVEL = re.compile(r"level:([0-9]{1,9})", re.IGNORECASE)
 
 
 def load_agent(
@@ -59,6 +60,10 @@ def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False
         kind = BUILT_IN[name]
         built = getattr(importlib.import_module(f"azul_env.agents.{kind.module}"), kind.name)
         return _named(built(seed, **_read_options(name, options, kind.options)), agent)
+    if level := LEVEL.fullmatch(agent):
+        from azul_env.agents.levels import LevelBot
+
+        return LevelBot(int(level[1]), seed)
     path, options = split_path(agent)
     if path is not None:
         return _from_path(path, options, agent, seed, allow_code)
@@ -81,7 +86,7 @@ def plain_spec(spec: str) -> str:
 
 def is_import(spec: str) -> bool:
     """Whether loading this spec would run a user's code."""
-    is_built_in = spec.partition(":")[0] in BUILT_IN
+    is_built_in = spec.partition(":")[0] in BUILT_IN or LEVEL.fullmatch(spec)
     return not is_built_in and split_path(spec)[0] is None and bool(_IMPORT.fullmatch(spec))
 
 

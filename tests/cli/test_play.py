@@ -153,10 +153,10 @@ def test_a_retry_has_the_same_deals_and_leaves_the_original(play, file):
 
 
 def test_a_retry_takes_the_seat_that_is_to_move(play):
-    write_records(Path("game.jsonl"), sample_records()[0] | {"players": ["greedy", "random"]})
+    write_records(Path("game.jsonl"), sample_records()[0] | {"players": ["level:1", "random"]})
     play([], "--resume=game.jsonl", "--move=3")
     (retry,) = read_replays(DEFAULT)
-    assert (retry.players, len(retry.moves)) == (("greedy", "human"), 3)
+    assert (retry.players, len(retry.moves)) == (("level:1", "human"), 3)
 
 
 def test_the_position_is_shown_as_text(play):

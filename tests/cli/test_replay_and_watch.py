@@ -189,6 +189,7 @@ def test_a_signal_is_not_the_fault_of_the_agent_that_it_interrupts(azul):
         (("play", "--move=3"), "where to --resume"),
         (("play", "--resume", SAMPLE, "--game=1", "--move=49"), "from 0 to 48"),
         (("play", "--deals=asks"), "Did you mean 'ask'"),
+        (("play", "--vs=level:9"), "level:1 to level:8"),
         (("watch", "greedy"), "2 to 4 agents"),
         (("watch", "greedy", "random", "--save=agents.py"), "Cannot add games"),
         (("watch", "greedy", "random", "--position", SAMPLE), "is a replay, not a position"),

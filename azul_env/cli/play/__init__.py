@@ -14,8 +14,9 @@ def command(
         list[str] | None,
         flags.option(
             "SPEC",
-            "An opponent: random, greedy, heuristic (the default), search, ppo, expert, a "
-            "checkpoint, file.py:name, human or human:NAME. Repeat it for more.",
+            "An opponent: level:1 (a beginner's) to level:8, random, greedy, heuristic (the "
+            "default), search, ppo, expert, a checkpoint, file.py:name, human or human:NAME. "
+            "Repeat it for more.",
         ),
     ] = None,
     players: flags.Players = None,
