@@ -23,6 +23,9 @@ from azul_env.search.tree_search import TREE_SEARCH, grow
 from azul_env.search.value_network import CHANCES, NETWORK, TABLE_GRAIN, VALUE_ARCHITECTURE
 from azul_env.search.values import in_points
 
+# An expert keeps a lead more surely than the quick players whose games the network learnt from.
+_TWO_PLAYER_SHARPNESS = 1.35
+
 
 class Assessment(NamedTuple):
     points: float  # for the mover
@@ -113,6 +116,7 @@ def expert_for(
 
 def _chances(finding: np.void, players: int) -> tuple[float, ...]:
     chances = finding["forecast"][CHANCES : CHANCES + players].astype(float)
+    chances **= _TWO_PLAYER_SHARPNESS if players == 2 else 1
     return tuple((chances / chances.sum()).tolist())
 
 
