@@ -55,8 +55,9 @@ def test_maskable_ppo_trains_through_the_aec_env(monkeypatch, capsys, caplog):
     check_the_saved_model_plays(capsys)
 
 
-def test_maskable_ppo_trains_under_subproc_vec_env(capsys):
+def test_maskable_ppo_trains_under_subproc_vec_env(monkeypatch, capsys):
     pytest.importorskip("sb3_contrib")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # torch's threads crawl when the cores are busy
     command = [sys.executable, EXAMPLES / "maskable_ppo_subproc.py", "1"]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "ep_rew_mean" in run.stdout

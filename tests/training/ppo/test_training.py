@@ -135,8 +135,10 @@ def test_a_run_starts_from_a_checkpoint_with_its_architecture():
     train(TINY | {"policy": {}}, "run", overrides=changes, progress=False)
     game = Game(seed=0)
     assert load_agent("run").analyse(game) == pytest.approx(load_agent("ppo").analyse(game))
-    with pytest.raises(AzulError, match=r"policy\.\w+ = 8, but 'run' has"):
-        train_tiny("other", {"start_from": "run"})
+    with pytest.raises(AzulError, match=r"policy\.width = 128, but 'run' has"):
+        train(TINY | {"policy": {"width": 128}}, "other", overrides={"start_from": "run"})
+    with pytest.warns(UserWarning, match=r"policy\.\w+ has no effect"):
+        train_tiny("same", {"start_from": "run"})
     with pytest.raises(AzulError, match="not for 3 players"):
         train_tiny("other", changes | {"start_from": "run", "num_players": 3})
 

@@ -47,8 +47,9 @@ def load_tensors(module: torch.nn.Module, tensors: Tensors) -> None:
 
 def read_afterstates(network: Any, facts: NDArray[np.int16], margins: Tensor) -> Tensor:
     """The outputs of `search/layers.py`, for facts and margins by position and seat."""
-    boards = sum_rows(network.facts, facts.reshape(-1, PLACES)).relu().view(len(facts), -1)
-    hidden = torch.addmm(network.biases[0], boards, network.boards.flatten(0, 1))
+    boards = sum_rows(network.facts, facts.reshape(-1, PLACES)).relu()
+    weights = network.boards.flatten(0, 1)
+    hidden = torch.addmm(network.biases[0], boards.view(len(facts), len(weights)), weights)
     margins = margins.clamp(-MOST_MARGIN, MOST_MARGIN) / MARGIN_UNIT
     hidden = hidden.addmm_(margins, network.margins).relu_()
     for layer in range(len(network.deeper)):
