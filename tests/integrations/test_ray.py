@@ -90,7 +90,7 @@ def test_a_shared_value_is_freed_with_its_handle(ray_cluster):
 
     with open_workers(ray=ray_cluster.address) as workers:
         handle = workers.share({"a": 1})
-        (key,) = workers._references
+        (key,) = map(str.encode, workers._references)
         assert list(workers.map(jobs.pick, [(handle, "a")])) == [(0, 1)]
         assert key in global_worker.core_worker.get_all_reference_counts()
         del handle
