@@ -188,7 +188,7 @@ class TrainConfig(RunConfig):
                         f"The config has policy.{key} = {quote(getattr(self.policy, key))}, "
                         f"but {quote(self.start_from)} has {quote(value)}."
                     )
-            config = self.changed({"policy": self.policy.model_dump() | start.architecture})
+            config = self.changed({"policy": {**self.policy.model_dump(), **start.architecture}})
         if config.policy.name == AFTERSTATE:
             given = self.model_dump(exclude_unset=True)
             sections = {
