@@ -33,15 +33,12 @@ _INFINITY = 1 << 28
 _SLACK = POINT  # for each ply, by which searching may change the network's value
 _CACHE_SIZE = 1 << 16
 
+_KNOWN = np.dtype([("key", np.uint64), ("value", np.int32)])
 PRUNED_SEARCH = np.dtype(
     [
         *WORKSPACE,
         *memory.RECALL,
-        (
-            "cache",
-            [("key", np.uint64), ("value", np.int32)],
-            _CACHE_SIZE,
-        ),  # of the network's values
+        ("cache", _KNOWN, _CACHE_SIZE),  # of the network's values
         ("lines", np.int16, (LONGEST_LINE, LONGEST_LINE)),  # the best from each ply on
         ("trial", FINDING, MAX_ACTIONS),  # the findings of the depth that is being searched
     ],
