@@ -22,9 +22,8 @@ from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, whole_number
 
 _GAMES, _GAMES_WITH_SEARCH, _MOST_TESTED_GAMES = 1000, 100, 1_000_000
-_QUICK_EXPERT = (
-    "expert:nodes=10000"  # as quick as `search`, for longer games with more seats to fill
-)
+# As quick as `search`, for longer games with more seats to fill.
+_QUICK_EXPERT = "expert:nodes=10000"
 
 
 def evaluate(

@@ -20,7 +20,7 @@ from azul_env.rules.game import states_of
 from azul_env.rules.setting import Setting
 from azul_env.search.lead_network import predict
 from azul_env.search.values import POINT
-from azul_training.expert import games, pipeline
+from azul_training.expert import pipeline, self_play
 from azul_training.expert.config import Stage
 from azul_training.expert.fitting import LeadNetwork, ValueNetwork
 from azul_training.runs.metrics import read_metrics
@@ -56,8 +56,8 @@ def test_the_compiled_value_network_gives_torchs_forecasts(setting):
         afters = afterstates_of(states_of(game))[0]
         rows, found = np.arange(len(afters)), np.zeros((len(afters), 8), np.float32)
         states, actions = states_of(game).repeat(len(afters)), afters["action"].astype(np.int64)
-        work = workspace(games._FORECASTING)
-        games._forecast_moves(work, pack_network(checkpoint), states, rows, actions, found)
+        work = workspace(self_play._FORECASTING)
+        self_play._forecast_moves(work, pack_network(checkpoint), states, rows, actions, found)
         found = np.roll(found.reshape(-1, 2, 4)[..., :players], -game.current_player, axis=2)
         inputs = afters["facts"][:, :players], torch.tensor(afters["margins"][:, :players])
         margins, logits = (each.detach() for each in network(*inputs))
@@ -70,7 +70,9 @@ def test_with_lambda_1_every_target_is_its_games_result(nodes):
     setting, stage = Setting(3, "grey"), Stage(nodes=nodes, explorers={}, td_lambda=1)
     champion = read_shipped("expert", setting)
     name = champion.architecture["name"]
-    examples = games.play_games(games.Shard(setting, name, 0, 1, stage, lambda: champion, {}))
+    examples = self_play.play_games(
+        self_play.Shard(setting, name, 0, 1, stage, lambda: champion, {})
+    )
     assert len(np.unique(np.sort(examples["targets"]), axis=0)) == 1
     assert (examples["chances"].argmax(1) == examples["targets"].argmax(1)).all()
     assert (examples["chances"].sum(1) == 1).all()
@@ -78,9 +80,9 @@ def test_with_lambda_1_every_target_is_its_games_result(nodes):
 
 
 def test_a_teachers_lead_is_shared_out_between_the_margin_and_the_chance():
-    teacher = games.searcher(read_shipped("value", Setting()), 1)
+    teacher = self_play.searcher(read_shipped("value", Setting()), 1)
     for game in list(positions(Setting(), seed=0))[:30]:
-        seen, mover = games._search(teacher, states_of(game))[1], game.current_player
+        seen, mover = self_play._search(teacher, states_of(game))[1], game.current_player
         lead = seen[mover] + 10 * (seen[4 + mover] - seen[5 - mover])
         assert lead == pytest.approx(max(teacher.analyse(game).values()), abs=0.011)
         assert (seen[0] + seen[1], seen[4] + seen[5]) == pytest.approx((0, 1))

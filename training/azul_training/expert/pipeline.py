@@ -19,7 +19,7 @@ from azul_env.support.signals import stop_requests
 from azul_training.expert.config import ExpertConfig, Stage
 from azul_training.expert.examples import Archive
 from azul_training.expert.fitting import LeadNetwork, ValueNetwork, fit
-from azul_training.expert.games import Shard, play_games, searcher
+from azul_training.expert.self_play import Shard, play_games, searcher
 from azul_training.runs.config_files import load_config
 from azul_training.runs.launch import CONFIG, Launch
 from azul_training.runs.metrics import SCORE, Metrics
