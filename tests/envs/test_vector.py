@@ -1,6 +1,9 @@
 import copy
+import gc
 import multiprocessing
 import pickle
+import threading
+import time
 
 import gymnasium
 import numpy as np
@@ -13,6 +16,7 @@ from azul_env import Game, IllegalMoveError, action_mask, observe
 from azul_env.encoding.observation import encode
 from azul_env.envs.batch import Batch
 from azul_env.envs.rewards import REWARDS
+from azul_env.envs.threads import Threads
 from azul_env.rules.setting import Setting
 from tests.envs.driving import LAST_MOVE, aec, assert_same, pick, single, vector
 from tests.playing import in_every_setting
@@ -127,6 +131,41 @@ def test_threads_work_after_a_fork():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("closes", [True, False])
+def test_threads_end_when_the_env_is_closed_or_dropped(closes):
+    before, envs = set(threading.enumerate()), vector(threads=3)
+    expected = run(envs, 3)
+    started = set(threading.enumerate()) - before
+    assert len(started) == 2
+    if closes:
+        envs.close()
+        assert_same(run(envs, 3), expected)
+    else:
+        del envs
+        gc.collect()
+    for thread in started:
+        thread.join(60)
+        assert not thread.is_alive()
+
+
+@pytest.mark.parametrize("fails_in_caller", [True, False])
+def test_an_error_on_any_thread_is_raised_once_the_other_has_finished(fails_in_caller):
+    both, finished = threading.Barrier(2, timeout=60), []
+
+    def job(_):
+        both.wait()
+        if (threading.current_thread() is caller) == fails_in_caller:
+            raise KeyboardInterrupt
+        time.sleep(0.05)
+        finished.append(True)
+
+    threads, caller = Threads(2), threading.current_thread()
+    with pytest.raises(KeyboardInterrupt):
+        threads.map(job, range(2))
+    assert finished == [True]
+    assert threads.map(abs, [-1, -2, -3]) == [1, 2, 3]
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
