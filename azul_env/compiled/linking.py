@@ -9,10 +9,10 @@ import functools
 import inspect
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from llvmlite.binding import parse_assembly
+from llvmlite.binding import ModuleRef, parse_assembly
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_internal
@@ -51,8 +51,20 @@ def make_callable(function: Callable[..., Any], *, inline: bool) -> None:
     lower_builtin(function, types.VarArg(types.Any))(call)
 
 
+class _Definitions(ModuleRef):
+    """A module that hides what it only declares, for each of which numba would set up passes."""
+
+    @property
+    def functions(self) -> Iterator[Any]:
+        return (each for each in super().functions if not each.is_declaration)
+
+
 class _Linked(JITCodeLibrary):
     """A function's LLVM code, with that of the functions that it calls. It never runs alone."""
+
+    def _optimize_functions(self, module: ModuleRef) -> None:
+        module.__class__ = _Definitions
+        super()._optimize_functions(module)
 
     def _optimize_final_module(self) -> None:
         pass

@@ -43,7 +43,7 @@ def test_a_dispatcher_keeps_its_cache_where_we_replace_it():
 
 def test_only_a_kernel_becomes_machine_code(monkeypatch):
     made = []
-    for part in ("_optimize_final_module", "_finalize_final_module"):
+    for part in ("_optimize_functions", "_optimize_final_module", "_finalize_final_module"):
         assert hasattr(JITCodeLibrary, part), CHANGED.format(f"JITCodeLibrary.{part}")
     finalize = JITCodeLibrary._finalize_final_module
     monkeypatch.setattr(
