@@ -40,12 +40,16 @@ LABELS = {
 
 
 def median_rates(workloads: Mapping[Key, Workload]) -> dict[Key, float]:
+    rounds = rates_in_turn(workloads, ROUNDS)
+    return {key: statistics.median(rates[key] for rates in rounds) for key in workloads}
+
+
+def rates_in_turn(workloads: Mapping[Key, Workload], rounds: int) -> list[dict[Key, float]]:
     """Work a second. The workloads take turns, so that a busy moment slows them all alike."""
     for workload in workloads.values():  # a first turn compiles and warms them
         next(workload)
         _rate(workload)
-    rounds = [{key: _rate(workload) for key, workload in workloads.items()} for _ in range(ROUNDS)]
-    return {key: statistics.median(rates[key] for rates in rounds) for key in workloads}
+    return [{key: _rate(workload) for key, workload in workloads.items()} for _ in range(rounds)]
 
 
 def _rate(workload: Workload) -> float:
