@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from benchmarks.agents import agents
-from benchmarks.experts import experts
+from benchmarks.experts import experts, first_expert
 from benchmarks.learning import learning
 from benchmarks.memory import memory
 from benchmarks.review import review
@@ -14,7 +14,7 @@ from benchmarks.startup import startup
 from benchmarks.waiting import waiting
 
 _SPEEDS = settings, release, pgx, limits, scaling, startup, waiting, memory, agents
-_PARTS = *_SPEEDS, review, learning, experts
+_PARTS = *_SPEEDS, review, learning, experts, first_expert
 PARTS = {part.__name__: part for part in _PARTS}
 
 
