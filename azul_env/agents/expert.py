@@ -26,7 +26,7 @@ from azul_env.search.value_network import CHANCES, NETWORK, VALUE_ARCHITECTURE
 from azul_env.search.values import in_points
 
 # An expert keeps a lead more surely than the quick players whose games the network learnt from.
-_TWO_PLAYER_SHARPNESS = 1.35
+_SHARPNESS = {2: 1.35, 3: 1.1, 4: 1.1}  # the power of the network's odds, by the number of players
 
 
 class Assessment(NamedTuple):
@@ -118,7 +118,7 @@ def expert_for(
 
 def _chances(finding: np.void, players: int) -> tuple[float, ...]:
     chances = finding["forecast"][CHANCES : CHANCES + players].astype(float)
-    chances **= _TWO_PLAYER_SHARPNESS if players == 2 else 1
+    chances **= _SHARPNESS[players]
     return tuple((chances / chances.sum()).tolist())
 
 
