@@ -143,7 +143,7 @@ def pack_network(checkpoint: Checkpoint) -> NDArray[np.void]:
     return networks
 
 
-def _in_whole_units(table: Floats) -> tuple[Floats, Floats]:
+def _in_whole_units(table: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The table, and each column's unit: the finest in which any board's sum fits 16 bits."""
     largest = np.zeros(LANES)
     for kind, after in itertools.pairwise(KINDS):
