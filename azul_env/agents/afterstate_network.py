@@ -10,7 +10,7 @@ import numpy as np
 
 from azul_env.agents.checkpoint import Checkpoint
 from azul_env.compiled.jit import inlined, kernel
-from azul_env.compiled.machine import Floats, Ints, local_copy, local_floats, lowest_bit, wide
+from azul_env.compiled.machine import Floats, Ints, local_copy, lowest_bit, wide
 from azul_env.compiled.vectors import (
     LANES,
     add_scaled,
@@ -19,7 +19,7 @@ from azul_env.compiled.vectors import (
     differing_places,
 )
 from azul_env.encoding.afterstates import Afterstate, Afterstates, afterstates_of
-from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES, Facts
+from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES
 from azul_env.encoding.observation import Mask
 from azul_env.rules.setting import DRAFTS_PER_SOURCE
 from azul_env.rules.state import States
@@ -31,6 +31,7 @@ from azul_env.search.layers import (
     apply_layer,
     apply_output,
     logit_of,
+    replace_rows,
 )
 from azul_env.support.errors import AzulError
 
@@ -128,7 +129,7 @@ def _evaluate(
                 changed = differing_places(old, new, PLACES)
                 if changed:
                     row = seat if after["opens_group"] else players
-                    _replace_rows(layers.facts, old, new, changed, sums[seat], sums[row])
+                    replace_rows(layers.facts, old, new, changed, sums[seat], sums[row])
                     apply_layer(layers.boards[seat], sums[row], parts[row])
                 add_board(hidden, parts[row], layers.margins[seat], after["margins"][seat])
             first = after if after["opens_group"] else first
@@ -139,22 +140,6 @@ def _evaluate(
                 for block in range(len(hidden)):
                     add_scaled(hidden[block], layers.biases[layer + 1, block], ONE, LANES)
             _write_outputs(layers, hidden, after, outputs[move])
-
-
-@inlined
-def _replace_rows(
-    table: Floats, old: Facts, new: Facts, places: int, old_sum: Floats, new_sum: Floats
-) -> None:
-    """One board's sum from another's, given the places where their facts differ."""
-    for block in range(len(old_sum)):
-        total, left = local_floats(LANES), places
-        copy_vector(total, old_sum[block], LANES)
-        while left:
-            place = np.uint64(lowest_bit(left))  # an unsigned index is not checked for its sign
-            left &= left - 1
-            add_scaled(total, table[np.uint16(old[place]), block], -ONE, LANES)
-            add_scaled(total, table[np.uint16(new[place]), block], ONE, LANES)
-        copy_vector(new_sum[block], total, LANES)
 
 
 @inlined

@@ -1,7 +1,6 @@
 """`expert`: a search on a learned value, in any setting."""
 
 import functools
-import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,9 +10,8 @@ from numpy.typing import NDArray
 from azul_env.agents.checkpoint import Checkpoint, read_shipped
 from azul_env.agents.protocol import Actions, Rows, Streams
 from azul_env.agents.search_bot import ExpertBot, Searcher, first_alike_action, workspace
-from azul_env.compiled.machine import Floats
 from azul_env.compiled.vectors import LANES, aligned_zeros
-from azul_env.encoding.facts import KINDS, NOTHING, NUM_FACTS, PLACES
+from azul_env.encoding.facts import NOTHING, NUM_FACTS
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
@@ -22,7 +20,7 @@ from azul_env.search.layers import OUTPUTS
 from azul_env.search.memory import NO_MOVE
 from azul_env.search.pruned_alpha_beta import PRUNED_SEARCH, think
 from azul_env.search.tree_search import TREE_SEARCH, grow
-from azul_env.search.value_network import CHANCES, NETWORK, VALUE_ARCHITECTURE
+from azul_env.search.value_network import CHANCES, NETWORK, TABLE_GRAIN, VALUE_ARCHITECTURE
 from azul_env.search.values import in_points
 
 # An expert keeps a lead more surely than the quick players whose games the network learnt from.
@@ -129,8 +127,9 @@ def pack_network(checkpoint: Checkpoint) -> NDArray[np.void]:
     network, tensor = networks[0], checkpoint.tensor
     is_value = checkpoint.architecture["name"] == VALUE_ARCHITECTURE
     network["depth"] = depth = 2 if is_value else checkpoint.architecture["depth"]
-    network["facts"], units = _in_whole_units(tensor("facts", NUM_FACTS, LANES))
-    network["boards"][:players, :, 0] = units[:, None] * tensor("boards", players, LANES, LANES)
+    table = (tensor("facts", NUM_FACTS, LANES) / TABLE_GRAIN).round() * TABLE_GRAIN
+    network["facts"][:, 0], network["facts"][NOTHING] = table, 0
+    network["boards"][:players, :, 0] = tensor("boards", players, LANES, LANES)
     network["margins"][:players, 0] = tensor("margins", players, LANES)
     network["deeper"][: depth - 1, :, 0] = tensor("deeper", depth - 1, LANES, LANES)
     network["biases"][:depth, 0] = tensor("biases", depth, LANES)
@@ -141,15 +140,3 @@ def pack_network(checkpoint: Checkpoint) -> NDArray[np.void]:
         network["output"][:, 0] = tensor("output", LANES, 1 + players)[:, 0]
         network["gain"] = tensor("gain", 1).item()
     return networks
-
-
-def _in_whole_units(table: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The table, and each column's unit: the finest in which any board's sum fits 16 bits."""
-    largest = np.zeros(LANES)
-    for kind, after in itertools.pairwise(KINDS):
-        rows = np.abs(table[kind.first_row : after.first_row])
-        largest += (after.first_place - kind.first_place) * rows.max(0).astype(float)
-    units = np.maximum(largest, 1) / (np.iinfo(np.int16).max - PLACES)  # with room for rounding
-    whole = (table / units).round()
-    whole[NOTHING] = 0
-    return whole, units

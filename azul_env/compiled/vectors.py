@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.machine import Floats, Ints, compiles_to
 
-Shorts = NDArray[np.int16]
-
 LANES = 64  # the floats that a loop can keep in vector registers
 _CACHE_LINE = 64
 _ROWS_AHEAD = 4
@@ -38,20 +36,6 @@ def _add_scaled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     total, vector = (vector_at(context, builder, signature.args[i], args[i], size) for i in (0, 1))
     product = builder.fmul(in_every_lane(builder, args[2], size), builder.load(vector, align=4))
     builder.store(builder.fadd(builder.load(total, align=4), product), total, align=4)
-    return context.get_dummy_value()
-
-
-def swap_terms(total: Shorts, old: Shorts, new: Shorts, size: int) -> None:
-    """In 16 bits, which wrap: only the last of many sums has to fit."""
-    total[:size] += new[:size] - old[:size]
-
-
-@compiles_to(swap_terms, types.none, types.Array, types.Array, types.Array, types.IntegerLiteral)
-def _swap_terms(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    size = signature.args[3].literal_value
-    pointers = [vector_at(context, builder, signature.args[i], args[i], size) for i in range(3)]
-    total, old, new = (builder.load(each, align=2) for each in pointers)
-    builder.store(builder.add(total, builder.sub(new, old)), pointers[0], align=2)
     return context.get_dummy_value()
 
 

@@ -9,6 +9,7 @@ from azul_env.compiled.jit import inlined
 from azul_env.compiled.machine import Floats, local_floats, lowest_bit
 from azul_env.compiled.vectors import LANES, add_scaled, copy_vector, positive_places
 from azul_env.encoding.afterstates import Afterstate
+from azul_env.encoding.facts import Facts
 
 MARGIN_UNIT, MOST_MARGIN = 10, 40  # in points
 WIN_POINTS = 15  # what a result adds to a move's own gain, in its logit
@@ -16,6 +17,22 @@ LOGIT_SCALE = 3
 OUTPUTS = 8  # a network's outputs are padded to a vector
 ONE = np.float32(1)
 ZEROS = np.zeros(LANES, np.float32)
+
+
+@inlined
+def replace_rows(
+    table: Floats, old: Facts, new: Facts, places: int, old_sum: Floats, new_sum: Floats
+) -> None:
+    """One board's sum from another's, given the places where their facts differ."""
+    for block in range(len(old_sum)):
+        total, left = local_floats(LANES), places
+        copy_vector(total, old_sum[block], LANES)
+        while left:
+            place = np.uint64(lowest_bit(left))  # an unsigned index is not checked for its sign
+            left &= left - 1
+            add_scaled(total, table[np.uint16(old[place]), block], -ONE, LANES)
+            add_scaled(total, table[np.uint16(new[place]), block], ONE, LANES)
+        copy_vector(new_sum[block], total, LANES)
 
 
 @inlined

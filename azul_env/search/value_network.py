@@ -7,8 +7,8 @@ met, by the facts that differ. The arithmetic gives the same bits on any machine
 import numpy as np
 
 from azul_env.compiled.jit import compiled, inlined
-from azul_env.compiled.machine import Floats, count_bits, local_floats, lowest_bit, wide
-from azul_env.compiled.vectors import LANES, add_scaled, copy_vector, differing_places, swap_terms
+from azul_env.compiled.machine import Floats, count_bits, local_floats, wide
+from azul_env.compiled.vectors import LANES, add_scaled, copy_vector, differing_places
 from azul_env.encoding.afterstates import AFTERSTATE, Afterstate, describe, list_afterstates
 from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES
 from azul_env.rules.ending import winners
@@ -23,12 +23,14 @@ from azul_env.search.layers import (
     apply_layer,
     apply_output,
     logit_of,
+    replace_rows,
 )
 from azul_env.search.lead_network import LEAD_ARCHITECTURE
 from azul_env.search.values import CERTAIN, POINT, WIN_BONUS
 
 VALUE_ARCHITECTURE = "afterstate-value"
 EXPERT_ARCHITECTURES = (VALUE_ARCHITECTURE, LEAD_ARCHITECTURE)
+TABLE_GRAIN = 2.0**-12  # sums of whole grains are exact, in whatever order rows come and go
 
 # A forecast has each seat's final margin over the mean of the others, then its chance of winning.
 Forecast = Floats
@@ -38,7 +40,7 @@ _MOST_POINTS = 10_000.0
 # Fixed sizes let the compiler keep a whole layer in vector registers.
 NETWORK = np.dtype(
     [
-        ("facts", np.int16, (NUM_FACTS, LANES)),
+        ("facts", np.float32, (NUM_FACTS, 1, LANES)),
         ("boards", np.float32, (MAX_PLAYERS, LANES, 1, LANES)),
         ("margins", np.float32, (MAX_PLAYERS, 1, LANES)),
         ("deeper", np.float32, (1, LANES, 1, LANES)),
@@ -53,7 +55,7 @@ Network = np.void
 _LAST_MET = np.dtype(
     [
         ("facts", np.int16, (MAX_PLAYERS, PLACES)),
-        ("sums", np.int16, (MAX_PLAYERS, LANES)),
+        ("sums", np.float32, (MAX_PLAYERS, 1, LANES)),
         ("parts", np.float32, (MAX_PLAYERS, 1, LANES)),  # what each sum adds to the hidden layer
         ("hidden", np.float32, (2, 1, LANES)),
     ]
@@ -85,7 +87,7 @@ def begin_search(work: Workspace) -> None:
     work["nodes"] = work["count"] = 0
     for last in work["last_met"]:
         for seat in range(MAX_PLAYERS):
-            last["sums"][seat][:] = 0
+            copy_vector(last["sums"][seat, 0], ZEROS, LANES)
             copy_vector(last["parts"][seat, 0], ZEROS, LANES)
             for place in range(PLACES):
                 last["facts"][seat, place] = NOTHING
@@ -166,19 +168,14 @@ def exp_below_zero(power: float) -> float:
 def _forward(
     network: Network, last: np.void, after: Afterstate, players: int, outputs: Floats
 ) -> None:
-    table, hidden, inputs = network["facts"], last["hidden"][0], last["hidden"][1]
+    hidden = last["hidden"][0]
     copy_vector(hidden[0], network["biases"][0, 0], LANES)
     for seat in range(players):
         old, new, total = last["facts"][seat], after["facts"][seat], last["sums"][seat]
         changed = differing_places(old, new, PLACES)
         if changed:
-            while changed:
-                place = np.uint64(lowest_bit(changed))
-                changed &= changed - 1
-                swap_terms(total, table[np.uint16(old[place])], table[np.uint16(new[place])], LANES)
-            for unit in range(LANES):
-                inputs[0, unit] = total[unit]
-            apply_layer(network["boards"][seat], inputs, last["parts"][seat])
+            replace_rows(network["facts"], old, new, changed, total, total)
+            apply_layer(network["boards"][seat], total, last["parts"][seat])
             copy_vector(old, new, PLACES)
         add_board(hidden, last["parts"][seat], network["margins"][seat], after["margins"][seat])
     if network["depth"] > 1:

@@ -1,6 +1,5 @@
 """`expert`: its two searches against plain enumeration, and its chances of winning."""
 
-import dataclasses
 import itertools
 
 import numpy as np
@@ -11,8 +10,6 @@ from azul_env.agents.checkpoint import read_shipped
 from azul_env.agents.expert import pack_network
 from azul_env.arena.matches import play_match
 from azul_env.compiled.jit import kernel
-from azul_env.encoding.afterstates import afterstates_of
-from azul_env.encoding.facts import KINDS, NOTHING
 from azul_env.rules.game import game_view, states_of
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import is_over
@@ -132,20 +129,6 @@ def test_neither_earlier_searches_nor_the_coming_deal_change_a_finding(setting):
 def test_the_search_improves_on_the_policy_that_guides_it():
     tally, _ = play_match("expert:nodes=500", "ppo", Setting(), games=100, seed=0, domain="test")
     assert tally.score > 0.55
-
-
-@pytest.mark.parametrize("entry", [-900, 0.5, 900])
-def test_no_board_overflows_the_whole_number_sums(entry):
-    setting = Setting(4, "grey")
-    shipped = read_shipped("expert", setting)
-    tensors = shipped.tensors | {"facts": np.full_like(shipped.tensors["facts"], entry)}
-    table = pack_network(dataclasses.replace(shipped, tensors=tensors))["facts"][0, :, 0]
-    states = np.concatenate([states_of(game) for game in positions(setting, seed=0)][:-1])
-    facts = afterstates_of(states)[0]["facts"]
-    assert 2**14 < np.abs(table[facts].sum(2, np.int64)).max() < 2**15
-    for kind, after in itertools.pairwise(KINDS):  # on which the bound rests
-        own = facts[..., kind.first_place : after.first_place]
-        assert ((own == NOTHING) | (kind.first_row <= own) & (own < after.first_row)).all()
 
 
 def test_the_portable_exponential_is_close():

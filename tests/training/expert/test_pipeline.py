@@ -61,7 +61,7 @@ def test_the_compiled_value_network_gives_torchs_forecasts(setting):
         found = np.roll(found.reshape(-1, 2, 4)[..., :players], -game.current_player, axis=2)
         inputs = afters["facts"][:, :players], torch.tensor(afters["margins"][:, :players])
         margins, logits = (each.detach() for each in network(*inputs))
-        assert np.allclose(found[:, 0], margins, atol=0.1)  # the table is rounded to whole units
+        assert np.allclose(found[:, 0], margins, atol=0.1)  # the table is rounded to its grain
         assert np.allclose(found[:, 1], logits.softmax(1), atol=0.005)
 
 
