@@ -23,7 +23,8 @@ stages:
     td_lambda: 0.8
     window: 1
   - {<<: *taught, generations: 2, explorers: {random: 0.03, ppo: 0.08}, window: 3, learning_rate: 1e-3}
-  - <<: *main
+  - &own
+    <<: *main
     generations: 3
     games: 8000
     nodes: 500
@@ -31,3 +32,4 @@ stages:
     td_lambda: 0.9
     window: 3
     learning_rate: 7e-4
+  - {<<: *own, generations: 2, games: 60000, nodes: 700, window: 2, learning_rate: 2e-3}
