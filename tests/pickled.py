@@ -7,13 +7,17 @@ from gymnasium import Env
 from gymnasium.vector import VectorEnv
 from pettingzoo import AECEnv
 
-from azul_env import Game, Move
+from azul_env import Game, Games, Move
 
 STEPS = 120  # past the end of a game, and into the next
 
 
 def last_move(game):
     return game.legal_moves()[-1]
+
+
+def rising_logits(observations, masks):
+    return np.arange(masks.shape[1]) / 50 * masks
 
 
 class Counting:
@@ -43,7 +47,13 @@ def play_on(thing, steps=STEPS):
         return repr(thing)
     if hasattr(thing, "act"):
         return _agents_moves(thing, steps)
-    kinds = {AECEnv: _step_aec, VectorEnv: _step_vector, Env: _step_single, object: _step_sb3}
+    kinds = {
+        Games: _step_games,
+        AECEnv: _step_aec,
+        VectorEnv: _step_vector,
+        Env: _step_single,
+        object: _step_sb3,
+    }
     step = next(step for kind, step in kinds.items() if isinstance(thing, kind))
     digest = hashlib.sha256()
     for turn in range(steps):
@@ -65,6 +75,11 @@ def _agents_moves(agent, steps):
 def _pick(mask, turn):
     legal = np.flatnonzero(mask)
     return legal[turn % len(legal)] if len(legal) else 0
+
+
+def _step_games(games, turn):
+    games.play([_pick(mask, turn) for mask in games.action_masks()])
+    return games.observe(), games.scores
 
 
 def _step_aec(env, turn):

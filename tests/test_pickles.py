@@ -1,4 +1,4 @@
-"""Objects that the first release pickled in mid-play load, and go on as they did then."""
+"""Objects that a release pickled in mid-play load, and go on as they did then."""
 
 import json
 import pickle
@@ -9,8 +9,12 @@ import pytest
 from azul_env import load_agent, read_replays
 from tests.pickled import play_on
 
-STORED = Path(__file__).parent / "data" / "pickles" / "version-1"
-NEXT = json.loads((STORED / "next.json").read_text())
+STORED = Path(__file__).parent / "data" / "pickles"
+NEXT = {
+    f"{path.parent.name}/{name}": played
+    for path in sorted(STORED.glob("*/next.json"))
+    for name, played in json.loads(path.read_text()).items()
+}
 
 
 def load(name):
@@ -21,7 +25,7 @@ def load(name):
 def test_a_stored_object_plays_on(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert play_on(load(name)) == NEXT[name]
-    if name.startswith("recorded"):
+    if "recorded" in name:
         assert list(read_replays("games.jsonl"))
 
 
@@ -35,4 +39,4 @@ def test_it_plays_on_from_read_only_buffers_as_ray_gives_them(name, tmp_path, mo
 
 
 def test_a_stored_ppo_plays_with_the_weights_that_are_shipped_now():
-    assert play_on(load("agent-ppo")) == play_on(load_agent("ppo"))
+    assert play_on(load("version-1/agent-ppo")) == play_on(load_agent("ppo"))

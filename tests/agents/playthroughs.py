@@ -1,9 +1,12 @@
-"""Each yardstick's play in every setting, as text. Run this file to print it."""
+"""Agents' play in every setting, as text. Run this file to print the yardsticks', or a spec's."""
+
+import sys
 
 from azul_env import Game, load_agent
 from azul_env.rules.setting import SETTINGS
 
 YARDSTICKS = ("random", "greedy", "heuristic", "search")
+EXPERT = "expert:nodes=3000"
 
 
 def playthrough(spec):
@@ -18,4 +21,4 @@ def playthrough(spec):
 
 
 if __name__ == "__main__":
-    print("\n".join(map(playthrough, YARDSTICKS)), end="")
+    print("\n".join(map(playthrough, sys.argv[1:] or YARDSTICKS)), end="")

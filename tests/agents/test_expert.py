@@ -1,6 +1,7 @@
 """`expert`: its two searches against plain enumeration, and its chances of winning."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from azul_env.search.value_network import (
     value_for,
 )
 from azul_env.search.values import CERTAIN, in_points
+from tests.agents.playthroughs import EXPERT, playthrough
 from tests.playing import in_every_setting, positions
 
 WORK = np.zeros(1, np.dtype(WORKSPACE, align=True))
@@ -134,3 +136,9 @@ def test_the_search_improves_on_the_policy_that_guides_it():
 def test_the_portable_exponential_is_close():
     for power in np.linspace(-10, 0, 21):
         assert exp_below_zero(power) == pytest.approx(np.exp(power), rel=0.003)
+
+
+def test_it_plays_its_stored_games():
+    """On any machine. New shipped weights need new games: run tests/agents/playthroughs.py."""
+    stored = Path(__file__).parents[1] / "data" / "expert.txt"
+    assert playthrough(EXPERT) == stored.read_text()
