@@ -15,6 +15,7 @@ if "azul" in map(os.path.basename, sys.argv[:1]) or sys.orig_argv[1:3] == ["-m",
 
 from azul_env.envs.registration import env as env
 from azul_env.envs.registration import register_envs
+from azul_env.legacy.moved import serve_moved_modules
 from azul_env.support.versions import package_version
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ _HOMES = {
 __all__ = sorted(["env", *_HOMES])
 
 register_envs()
+serve_moved_modules()
 
 
 def __getattr__(name: str) -> Any:

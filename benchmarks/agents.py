@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from time import perf_counter
 
 from azul_env import Game, load_agent
-from azul_env.agents.search_bot import SearchBot
+from azul_env.agents.search import SearchBot
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from time import process_time
 
-from azul_env.agents.checkpoint import LATEST, read_checkpoint, shipped_path
 from azul_env.arena.matches import play_match
+from azul_env.networks.checkpoint import LATEST, read_checkpoint, shipped_path
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 

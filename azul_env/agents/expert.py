@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.checkpoint import Checkpoint, read_shipped
 from azul_env.agents.protocol import Actions, Rows, Streams
-from azul_env.agents.search_bot import ExpertBot, Searcher, first_alike_action, workspace
+from azul_env.agents.search import ExpertBot, Searcher, first_alike_action, workspace
 from azul_env.compiled.vectors import LANES, aligned_zeros
 from azul_env.encoding.facts import NOTHING, NUM_FACTS
+from azul_env.networks.checkpoint import Checkpoint, read_shipped
+from azul_env.networks.layers import OUTPUTS
+from azul_env.networks.value import CHANCES, NETWORK, TABLE_GRAIN, VALUE_ARCHITECTURE
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import States, setting_of
-from azul_env.search.layers import OUTPUTS
-from azul_env.search.memory import NO_MOVE
 from azul_env.search.pruned_alpha_beta import PRUNED_SEARCH, think
+from azul_env.search.transposition import NO_MOVE
 from azul_env.search.tree_search import TREE_SEARCH, grow
-from azul_env.search.value_network import CHANCES, NETWORK, TABLE_GRAIN, VALUE_ARCHITECTURE
 from azul_env.search.values import in_points
+
+EXPERT_ARCHITECTURES = (VALUE_ARCHITECTURE, "value")
 
 # An expert keeps a lead more surely than the quick players whose games the network learnt from.
 _SHARPNESS = {2: 1.35, 3: 1.1, 4: 1.1}  # the power of the network's odds, by the number of players

@@ -7,11 +7,11 @@ import importlib
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.checkpoint import Checkpoint, read_shipped
-from azul_env.agents.networks import POLICIES, Network, one_blas_thread
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats
+from azul_env.networks.checkpoint import Checkpoint, read_shipped
+from azul_env.networks.policies import POLICIES, Network, one_blas_thread
 from azul_env.rules.chance import draw_below
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
@@ -84,18 +84,24 @@ class CheckpointAgent(PolicyAgent):
 
 
 class ShippedAgent(PolicyAgent):
-    name = "ppo"
+    """Plays any setting, with the weights that are shipped for it."""
+
+    name = _weights = "ppo"
 
     def weights_hash(self, setting: Setting) -> str:
-        return _shipped(setting).weights_hash(setting)
+        return _shipped(self._weights, setting).weights_hash(setting)
 
     def _network_for(self, setting: Setting) -> Network:
-        return _shipped(setting)._network
+        return _shipped(self._weights, setting)._network
+
+
+class ShippedMovesAgent(ShippedAgent):
+    name = _weights = "moves"
 
 
 @functools.cache
-def _shipped(setting: Setting) -> CheckpointAgent:
-    return CheckpointAgent(read_shipped("ppo", setting))
+def _shipped(weights: str, setting: Setting) -> CheckpointAgent:
+    return CheckpointAgent(read_shipped(weights, setting))
 
 
 def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:

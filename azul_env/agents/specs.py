@@ -27,7 +27,7 @@ BUILT_IN = {
     "random": _BuiltIn("random_bot", "RandomBot"),
     "greedy": _BuiltIn("greedy", "GreedyBot"),
     "heuristic": _BuiltIn("heuristic", "HeuristicBot"),
-    "search": _BuiltIn("search_bot", "SearchBot", ("nodes", "ms")),
+    "search": _BuiltIn("search", "SearchBot", ("nodes", "ms")),
     "ppo": _BuiltIn("policy_agent", "ShippedAgent", ("temperature",)),
     "expert": _BuiltIn("expert", "Expert", ("nodes", "ms")),
 }
@@ -101,10 +101,9 @@ def split_path(spec: str) -> tuple[Path | None, str]:
 
 
 def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool) -> BatchAgent:
-    from azul_env.agents.checkpoint import BEST, LATEST, STATE_ARCHITECTURE, read_best
-    from azul_env.agents.expert import expert_for
+    from azul_env.agents.expert import EXPERT_ARCHITECTURES, expert_for
     from azul_env.agents.policy_agent import CheckpointAgent
-    from azul_env.search.value_network import EXPERT_ARCHITECTURES
+    from azul_env.networks.checkpoint import BEST, LATEST, STATE_ARCHITECTURE, read_best
 
     if path.suffix == ".py":
         raise AzulError(f"Say which agent in {quote(str(path))} to play, as in {path.name}:name.")

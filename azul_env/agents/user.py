@@ -135,7 +135,7 @@ def name_of(agent: Any) -> str:
 def stock_models() -> ModuleType:
     """A hook into the training package, since SB3's models are torch code."""
     importlib.import_module("azul_training").require_train_extra()
-    return importlib.import_module("azul_training.stock_model")
+    return importlib.import_module("azul_training.sb3.stock_model")
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from azul_env.agents.checkpoint import BEST, LATEST, read_checkpoint, runs_of_sweep
 from azul_env.agents.isolation import printing_to_stderr, seeded_globals
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import BUILT_IN, batch_agent, is_import, split_path
 from azul_env.agents.user import UserAgent
+from azul_env.networks.checkpoint import BEST, LATEST, read_checkpoint, runs_of_sweep
 from azul_env.parallel.workers import PackedFiles, Workers
 from azul_env.support.errors import AzulError, quote
 

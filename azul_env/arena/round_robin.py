@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from azul_env.agents.checkpoint import BEST, LATEST, checkpoints_in, runs_of_sweep
 from azul_env.agents.specs import plain_spec
 from azul_env.arena.entrants import Entrant, enter, enter_all, folder_in, listed
 from azul_env.arena.evaluation import outcome, setting_for
@@ -20,6 +19,7 @@ from azul_env.arena.results import Report, Result, conditions
 from azul_env.arena.running import run_series
 from azul_env.arena.statistics import dispersion
 from azul_env.arena.tables import tournament_tables
+from azul_env.networks.checkpoint import BEST, LATEST, checkpoints_in, runs_of_sweep
 from azul_env.replay.writing import ReplayLog
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import Setting

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import local_copy, local_ints, wide
+from azul_env.legacy.value.network import LeadWeights, predict
 from azul_env.rules.setting import MAX_ACTIONS
 from azul_env.rules.state import State, States, is_over
 from azul_env.rules.turn import play_until_deal
-from azul_env.search import memory
-from azul_env.search.lead_network import LeadWeights, predict
-from azul_env.search.memory import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
+from azul_env.search import transposition
 from azul_env.search.move_order import list_candidates, note_cut, take_next
+from azul_env.search.transposition import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
 from azul_env.search.values import evaluate
 
 _INFINITY = 1 << 28
@@ -29,7 +29,7 @@ def think(
     Only the first action's value is exact, unless `every_move` is asked for.
     """
     search, state = searches[0], states[0]
-    memory.forget(search)
+    transposition.forget(search)
     search["me"] = state["to_move"]
     actions = search["actions"]
     count = list_candidates(search["history"], state, NO_MOVE, actions)
@@ -90,10 +90,10 @@ def _value_after(
         search["horizons"] += 1
         return _leaf_value(search, network, state)
 
-    key = memory.position_key(state)
-    entry, first = memory.entry_for(search, key), wide(NO_MOVE)
+    key = transposition.position_key(state)
+    entry, first = transposition.entry_for(search, key), wide(NO_MOVE)
     if entry["key"] == key + search["salt"]:
-        if memory.answers(entry, depth, low, high):
+        if transposition.answers(entry, depth, low, high):
             search["horizons"] += entry["depth"] != SOLVED
             return wide(entry["value"])
         first = wide(entry["move"])

@@ -8,7 +8,7 @@ from azul_env.rules.heaps import count_of
 from azul_env.rules.setting import DESTINATIONS, DRAFTS_PER_SOURCE
 from azul_env.rules.state import State, num_sources
 from azul_env.rules.turn import legal_block
-from azul_env.search.memory import GROUP_SIZES, Search
+from azul_env.search.transposition import GROUP_SIZES, Search
 
 # A candidate is one integer, `priority * ACTIONS + action`, so that the largest comes first.
 ACTIONS = 512

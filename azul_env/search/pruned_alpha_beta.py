@@ -10,16 +10,8 @@ from numpy.typing import NDArray
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import local_copy, local_floats, local_ints, wide
 from azul_env.compiled.vectors import copy_vector
-from azul_env.rules.chance import Stream
-from azul_env.rules.setting import MAX_ACTIONS
-from azul_env.rules.state import State, States, is_over, player_count
-from azul_env.rules.turn import play_until_deal
-from azul_env.search import memory
-from azul_env.search.layers import OUTPUTS
-from azul_env.search.memory import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
-from azul_env.search.move_order import list_candidates, note_cut, take_next
-from azul_env.search.sampled_deals import look_past_deal
-from azul_env.search.value_network import (
+from azul_env.networks.layers import OUTPUTS
+from azul_env.networks.value import (
     FINDING,
     LONGEST_LINE,
     WORKSPACE,
@@ -27,6 +19,14 @@ from azul_env.search.value_network import (
     begin_search,
     value_for,
 )
+from azul_env.rules.chance import Stream
+from azul_env.rules.setting import MAX_ACTIONS
+from azul_env.rules.state import State, States, is_over, player_count
+from azul_env.rules.turn import play_until_deal
+from azul_env.search import transposition
+from azul_env.search.move_order import list_candidates, note_cut, take_next
+from azul_env.search.sampled_deals import look_past_deal
+from azul_env.search.transposition import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
 from azul_env.search.values import CERTAIN, POINT
 
 _INFINITY = 1 << 28
@@ -37,7 +37,7 @@ _KNOWN = np.dtype([("key", np.uint64), ("value", np.int32)])
 PRUNED_SEARCH = np.dtype(
     [
         *WORKSPACE,
-        *memory.RECALL,
+        *transposition.RECALL,
         ("cache", _KNOWN, _CACHE_SIZE),  # of the network's values
         ("lines", np.int16, (LONGEST_LINE, LONGEST_LINE)),  # the best from each ply on
         ("trial", FINDING, MAX_ACTIONS),  # the findings of the depth that is being searched
@@ -51,7 +51,7 @@ def think(searches: NDArray[np.void], networks: NDArray[np.void], states: States
     """Search one state until the budget is spent or the round is solved."""
     search, network, state = searches[0], networks[0], states[0]
     begin_search(search)
-    memory.forget(search)
+    transposition.forget(search)
     search["me"] = state["to_move"]
     actions, count = local_ints(MAX_ACTIONS), 0
     for action in range(MAX_ACTIONS):
@@ -115,7 +115,7 @@ def _value_after(
     search["nodes"] += 1
     if played != NO_MOVE and (play_until_deal(state, played) or is_over(state)):
         return _evaluate(search, network, state, chooser)
-    key, is_main_line = memory.position_key(state), high - low > 1
+    key, is_main_line = transposition.position_key(state), high - low > 1
     if depth <= 0 or (not is_main_line and abs(low) < CERTAIN // 2):
         value = _recall_or_evaluate(search, network, state, chooser, key)
         slack = _SLACK * (1 + depth) if depth > 0 else 0
@@ -125,9 +125,9 @@ def _value_after(
 
     sign = 1 if state["to_move"] == chooser else -1
     low, high = (low, high) if sign > 0 else (-high, -low)
-    entry, best_action = memory.entry_for(search, key), wide(NO_MOVE)
+    entry, best_action = transposition.entry_for(search, key), wide(NO_MOVE)
     if entry["key"] == key + search["salt"]:
-        if not is_main_line and memory.answers(entry, depth, low, high):
+        if not is_main_line and transposition.answers(entry, depth, low, high):
             search["horizons"] += entry["depth"] != SOLVED
             return sign * wide(entry["value"])
         best_action = wide(entry["move"])

@@ -5,15 +5,15 @@ import numpy as np
 from azul_env.compiled.jit import compiled
 from azul_env.compiled.machine import local_copy, local_floats, local_ints, wide
 from azul_env.compiled.vectors import add_scaled, copy_vector
+from azul_env.networks.layers import OUTPUTS, ZEROS
+from azul_env.networks.value import Forecast, Network, Workspace, forecast, value_for
 from azul_env.rules.dealing import deal
 from azul_env.rules.ending import NO_LINE, line_to_place
 from azul_env.rules.setting import COLOURS, MAX_ACTIONS
 from azul_env.rules.state import State, is_over, player_count
 from azul_env.rules.turn import play_until_deal
-from azul_env.search.layers import OUTPUTS, ZEROS
-from azul_env.search.memory import NO_MOVE, SEARCH
 from azul_env.search.move_order import list_candidates, take_next
-from azul_env.search.value_network import Forecast, Network, Workspace, forecast, value_for
+from azul_env.search.transposition import NO_MOVE, SEARCH
 
 _SOONEST_LAST_ROUND = COLOURS  # a row gains one tile a round
 _DEALS, _OPENINGS = 4, 8

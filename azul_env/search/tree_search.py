@@ -12,13 +12,8 @@ from numpy.typing import NDArray
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import local_copy, local_floats, local_ints, wide
 from azul_env.compiled.vectors import add_scaled, copy_vector
-from azul_env.rules.setting import MAX_ACTIONS
-from azul_env.rules.state import State, States, is_over, player_count
-from azul_env.rules.turn import play_until_deal
-from azul_env.search.layers import OUTPUTS, ZEROS
-from azul_env.search.memory import NO_MOVE
-from azul_env.search.move_order import ACTIONS, take_next
-from azul_env.search.value_network import (
+from azul_env.networks.layers import OUTPUTS, ZEROS
+from azul_env.networks.value import (
     LONGEST_LINE,
     WORKSPACE,
     Network,
@@ -29,6 +24,11 @@ from azul_env.search.value_network import (
     forecast,
     value_for,
 )
+from azul_env.rules.setting import MAX_ACTIONS
+from azul_env.rules.state import State, States, is_over, player_count
+from azul_env.rules.turn import play_until_deal
+from azul_env.search.move_order import ACTIONS, take_next
+from azul_env.search.transposition import NO_MOVE
 from azul_env.search.values import CERTAIN, POINT
 
 _MOST_NODES = 1 << 21  # memory is only touched as the tree grows

@@ -12,7 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from azul_env import Game, load_agent
-from azul_env.agents.checkpoint import read_checkpoint, shipped_path
+from azul_env.networks.checkpoint import read_checkpoint, shipped_path
 from azul_env.support.errors import AzulError
 from tests.playing import in_every_setting
 

@@ -7,22 +7,22 @@ import numpy as np
 import pytest
 
 from azul_env import Game, load_agent
-from azul_env.agents.checkpoint import read_shipped
 from azul_env.agents.expert import pack_network
 from azul_env.arena.matches import play_match
 from azul_env.compiled.jit import kernel
-from azul_env.rules.game import game_view, states_of
-from azul_env.rules.setting import Setting
-from azul_env.rules.state import is_over
-from azul_env.rules.turn import play_until_deal
-from azul_env.search.sampled_deals import look_past_deal
-from azul_env.search.value_network import (
+from azul_env.networks.checkpoint import read_shipped
+from azul_env.networks.value import (
     CHANCES,
     WORKSPACE,
     exp_below_zero,
     forecast,
     value_for,
 )
+from azul_env.rules.game import game_view, states_of
+from azul_env.rules.setting import Setting
+from azul_env.rules.state import is_over
+from azul_env.rules.turn import play_until_deal
+from azul_env.search.sampled_deals import look_past_deal
 from azul_env.search.values import CERTAIN, in_points
 from tests.agents.playthroughs import EXPERT, playthrough
 from tests.playing import in_every_setting, positions

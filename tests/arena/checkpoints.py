@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from azul_env.agents.checkpoint import Checkpoint, write_checkpoint
 from azul_env.encoding.observation import observation_size
+from azul_env.networks.checkpoint import Checkpoint, write_checkpoint
 from azul_env.rules.setting import SETTINGS
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from azul_env.agents.checkpoint import BEST, LATEST, periodic_path
+from azul_env.networks.checkpoint import BEST, LATEST, periodic_path
 from azul_env.rules.setting import Setting
 from tests.arena.checkpoints import write_untrained
 

@@ -11,11 +11,11 @@ import numpy as np
 
 import azul_env
 from azul_env import Game, Games, load_agent
-from azul_env.agents.checkpoint import shipped_path
 from azul_env.arena.matches import play_match
-from azul_env.encoding.move_features.feature_table import ENDGAME
-from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import decode, encode
+from azul_env.legacy.moves.feature_table import ENDGAME
+from azul_env.legacy.moves.features import describe_moves
+from azul_env.networks.checkpoint import shipped_path
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import MOST_POINTS, MOST_ROUNDS, SETTINGS
 from tests.pickled import play_on

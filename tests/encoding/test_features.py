@@ -8,10 +8,10 @@ import pytest
 
 from azul_env import Game
 from azul_env.compiled.jit import kernel
-from azul_env.encoding.lead_facts import MOST_FACTS, NOTHING, list_facts
-from azul_env.encoding.move_features.feature_table import ENDGAME, FEATURES, LOOKAHEADS
-from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import decode, encode
+from azul_env.legacy.moves.feature_table import ENDGAME, FEATURES, LOOKAHEADS
+from azul_env.legacy.moves.features import describe_moves
+from azul_env.legacy.value.facts import MOST_FACTS, NOTHING, list_facts
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import Setting
 from tests.playing import in_every_setting, positions

@@ -6,7 +6,7 @@ import pytest
 
 from azul_env import Game, Games, IllegalMoveError, action_mask, load_agent, observe
 from azul_env import observation_sections as sections
-from azul_env.agents.checkpoint import shipped_path
+from azul_env.networks.checkpoint import shipped_path
 from azul_env.rules.setting import Setting
 from tests.envs.driving import LAST_MOVE, assert_same, pick, single, vector
 from tests.playing import in_every_setting, positions

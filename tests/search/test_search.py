@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from azul_env import Game, load_agent
-from azul_env.agents.checkpoint import shipped_path
 from azul_env.arena.matches import play_match
 from azul_env.compiled.jit import kernel
+from azul_env.networks.checkpoint import shipped_path
 from azul_env.rules.game import game_view, states_of
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import is_over
 from azul_env.rules.turn import play_until_deal
-from azul_env.search.memory import SOLVED
+from azul_env.search.transposition import SOLVED
 from azul_env.search.values import POINT, TUNED, evaluate, final_lead, pack_weights, split_value
 from tests.playing import in_every_setting, positions
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from azul_env import Games, load_agent
-from azul_env.agents.afterstate_network import AfterstateNetwork
-from azul_env.agents.checkpoint import read_best, shipped_path
 from azul_env.encoding.games import states_in
+from azul_env.networks.afterstate import AfterstateNetwork
+from azul_env.networks.checkpoint import read_best, shipped_path
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError
 from azul_training import load_policy, train

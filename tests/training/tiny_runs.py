@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from azul_env.agents.checkpoint import read_checkpoint
+from azul_env.networks.checkpoint import read_checkpoint
 from azul_training import train
 from azul_training.runs.metrics import read_metrics
 

@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from azul_training.policies import load_policy
     from azul_training.ppo.trainer import train
     from azul_training.runs.curves import plot
-    from azul_training.vec_env import make_vec_env
+    from azul_training.sb3.vec_env import make_vec_env
 
 __all__ = ["load_policy", "make_vec_env", "plot", "train"]
 
 _HOMES = {
     "load_policy": "policies",
-    "make_vec_env": "vec_env",
+    "make_vec_env": "sb3.vec_env",
     "plot": "runs.curves",
     "train": "ppo.trainer",
 }

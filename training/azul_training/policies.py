@@ -9,13 +9,19 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from azul_env.agents.checkpoint import BEST, STATE_ARCHITECTURE, Checkpoint, read_best, shipped_path
-from azul_env.agents.networks import ObservationNetwork
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask, observation_bounds
+from azul_env.networks.checkpoint import (
+    BEST,
+    STATE_ARCHITECTURE,
+    Checkpoint,
+    read_best,
+    shipped_path,
+)
+from azul_env.networks.policies import ObservationNetwork
+from azul_env.networks.value import VALUE_ARCHITECTURE
 from azul_env.rules.setting import Setting
-from azul_env.search.value_network import VALUE_ARCHITECTURE
 from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, quote
 from azul_training.ppo.algorithm import algorithm_for, reporting_user_errors

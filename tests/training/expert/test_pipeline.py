@@ -10,15 +10,15 @@ import torch
 import yaml
 
 from azul_env import Game, load_agent
-from azul_env.agents.checkpoint import read_checkpoint, read_shipped
 from azul_env.agents.expert import pack_network
-from azul_env.agents.search_bot import pack_lead_network, workspace
+from azul_env.agents.search import pack_lead_network, workspace
 from azul_env.compiled.jit import kernel
 from azul_env.encoding.afterstates import afterstates_of
-from azul_env.encoding.lead_facts import MOST_FACTS, NOTHING, NUM_FACTS, list_facts
+from azul_env.legacy.value.facts import MOST_FACTS, NOTHING, NUM_FACTS, list_facts
+from azul_env.legacy.value.network import predict
+from azul_env.networks.checkpoint import read_checkpoint, read_shipped
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import Setting
-from azul_env.search.lead_network import predict
 from azul_env.search.values import POINT
 from azul_training.expert import pipeline, self_play
 from azul_training.expert.config import Stage

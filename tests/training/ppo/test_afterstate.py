@@ -9,9 +9,9 @@ import torch
 from gymnasium import spaces
 
 from azul_env import Game, load_agent
-from azul_env.agents.afterstate_network import AfterstateNetwork
-from azul_env.agents.checkpoint import read_checkpoint, shipped_path
 from azul_env.encoding.facts import NOTHING
+from azul_env.networks.afterstate import AfterstateNetwork
+from azul_env.networks.checkpoint import read_checkpoint, shipped_path
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError

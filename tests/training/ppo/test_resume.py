@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from azul_env.agents.checkpoint import read_checkpoint, write_checkpoint
+from azul_env.networks.checkpoint import read_checkpoint, write_checkpoint
 from azul_env.support.errors import AzulError
 from azul_training import train
 from azul_training.ppo.callbacks import Relay
@@ -23,7 +23,7 @@ from azul_training.ppo.config import TrainConfig
 from azul_training.ppo.learner import Learner, load_dependencies
 from azul_training.runs.config_files import load_config
 from azul_training.runs.metrics import read_metrics
-from azul_training.vec_env import BatchVecEnv
+from azul_training.sb3.vec_env import BatchVecEnv
 from tests.training.tiny_runs import (
     STRIDE,
     TINY,

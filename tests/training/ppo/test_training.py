@@ -12,8 +12,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from azul_env import Game, action_mask, load_agent, observe, read_replays
-from azul_env.agents.checkpoint import read_checkpoint, shipped_path
 from azul_env.arena.matches import play_match
+from azul_env.networks.checkpoint import read_checkpoint, shipped_path
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError
 from azul_training import train
@@ -235,6 +235,6 @@ def test_a_learning_rate_without_its_minus_is_named(name, azul):
 
 
 def test_a_run_without_the_memory_for_its_envs_names_them(monkeypatch):
-    monkeypatch.setattr("azul_training.vec_env.BatchVecEnv.play", lambda *_: np.empty(2**55))
+    monkeypatch.setattr("azul_training.sb3.vec_env.BatchVecEnv.play", lambda *_: np.empty(2**55))
     with pytest.raises(AzulError, match=r"not enough memory for 8 envs .* lower ppo\.envs"):
         train_tiny()

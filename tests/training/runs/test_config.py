@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from azul_env.agents.checkpoint import shipped_path
+from azul_env.networks.checkpoint import shipped_path
 from azul_env.rules.setting import SETTINGS
 from azul_env.support.documents import parse_yaml
 from azul_env.support.errors import AzulError

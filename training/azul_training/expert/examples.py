@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, wide
-from azul_env.encoding import facts, lead_facts
+from azul_env.encoding import facts
 from azul_env.encoding.afterstates import AFTERSTATE, Afterstates, describe
-from azul_env.encoding.lead_facts import list_facts
+from azul_env.legacy.value import facts as lead_facts
+from azul_env.legacy.value.facts import list_facts
+from azul_env.legacy.value.network import LEAD_ARCHITECTURE
+from azul_env.networks.value import CHANCES, VALUE_ARCHITECTURE
 from azul_env.rules.state import States
-from azul_env.search.lead_network import LEAD_ARCHITECTURE
-from azul_env.search.value_network import CHANCES, VALUE_ARCHITECTURE
 from azul_env.search.values import POINT, WIN_BONUS
 from azul_env.support.atomic import write_atomically
 from azul_env.support.errors import AzulError, quote

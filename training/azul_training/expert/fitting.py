@@ -7,11 +7,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from azul_env.agents.checkpoint import Tensors, read_shipped
-from azul_env.encoding import lead_facts
+from azul_env.legacy.value import facts as lead_facts
+from azul_env.legacy.value.network import BOARD_WIDTH, HIDDEN_WIDTH, OUTPUT_POINTS
+from azul_env.networks.checkpoint import Tensors, read_shipped
+from azul_env.networks.layers import MARGIN_UNIT
 from azul_env.rules.setting import Setting
-from azul_env.search.layers import MARGIN_UNIT
-from azul_env.search.lead_network import BOARD_WIDTH, HIDDEN_WIDTH, OUTPUT_POINTS
 from azul_env.support.errors import AzulError
 from azul_training.expert.config import Stage
 from azul_training.expert.examples import Examples

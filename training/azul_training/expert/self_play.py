@@ -7,26 +7,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.checkpoint import Checkpoint, read_shipped
 from azul_env.agents.expert import Expert, expert_for, pack_network
 from azul_env.agents.policy_agent import ShippedAgent
 from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
-from azul_env.agents.search_bot import SearchBot, workspace
+from azul_env.agents.search import SearchBot, workspace
 from azul_env.arena.entrants import Entrant, isolating_user_code
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, local_copy, wide
-from azul_env.rules.dealing import deal, start_game
-from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
-from azul_env.rules.state import PLAYING, States, empty_table, is_over
-from azul_env.rules.turn import play_until_deal
-from azul_env.search.layers import OUTPUTS
-from azul_env.search.value_network import (
+from azul_env.networks.checkpoint import Checkpoint, read_shipped
+from azul_env.networks.layers import OUTPUTS
+from azul_env.networks.value import (
     CHANCES,
     WORKSPACE,
     begin_search,
     final_forecast,
     forecast,
 )
+from azul_env.rules.dealing import deal, start_game
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
+from azul_env.rules.state import PLAYING, States, empty_table, is_over
+from azul_env.rules.turn import play_until_deal
 from azul_env.search.values import POINT, WIN_BONUS, split_value
 from azul_training.expert.config import Stage
 from azul_training.expert.examples import LAYOUTS, Examples

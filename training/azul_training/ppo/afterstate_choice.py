@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.afterstate_network import AfterstateNetwork
 from azul_env.compiled.jit import inlined, kernel
 from azul_env.compiled.machine import Floats, Ints, count_bits, local_floats
 from azul_env.encoding.afterstates import Afterstates
+from azul_env.networks.afterstate import AfterstateNetwork
 from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS
 from azul_env.rules.state import States
 from azul_training.ppo.config import Reward

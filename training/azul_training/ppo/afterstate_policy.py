@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from azul_env.encoding.afterstates import Afterstates, afterstates_of
 from azul_env.encoding.facts import KINDS, NOTHING, NUM_FACTS
 from azul_env.encoding.observation import decode
+from azul_env.networks.layers import LOGIT_SCALE, MARGIN_UNIT, WIN_POINTS
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
-from azul_env.search.layers import LOGIT_SCALE, MARGIN_UNIT, WIN_POINTS
 from azul_training.ppo.config import Reward
 from azul_training.ppo.legal_move_policy import ILLEGAL, NO_HIDDEN_LAYERS, LegalMovePolicy
 from azul_training.runs.torch_glue import read_afterstates

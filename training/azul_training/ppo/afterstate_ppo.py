@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from stable_baselines3.common.utils import explained_variance, update_learning_rate
 from torch import Tensor
 
-from azul_env.agents.afterstate_network import GAMES_AT_ONCE, AfterstateNetwork
-from azul_env.agents.checkpoint import Checkpoint, Tensors
 from azul_env.agents.protocol import Actions
 from azul_env.compiled.machine import Floats
 from azul_env.envs.threads import Threads
+from azul_env.networks.afterstate import GAMES_AT_ONCE, AfterstateNetwork
+from azul_env.networks.checkpoint import Checkpoint, Tensors
 from azul_env.rules.setting import Setting
 from azul_training.ppo.afterstate_choice import Choices, choose
 from azul_training.ppo.afterstate_policy import AfterstatePolicy
@@ -27,7 +27,7 @@ from azul_training.ppo.algorithm import REPORTED, DivergenceError, PolicyRecipe,
 from azul_training.ppo.callbacks import Relay
 from azul_training.ppo.config import Reward, TrainConfig
 from azul_training.runs.torch_glue import tensors_of
-from azul_training.vec_env import BatchVecEnv, join_records
+from azul_training.sb3.vec_env import BatchVecEnv, join_records
 
 _MOST_WEIGHT = 60_000  # what half precision holds; a sound run stays below 10
 _MOST_SHIFT = 20  # of a logit within an update, so that its exponential stays finite

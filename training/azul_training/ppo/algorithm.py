@@ -16,10 +16,10 @@ from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistrib
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
 
-from azul_env.agents.checkpoint import Tensors
-from azul_env.agents.networks import POLICIES
 from azul_env.agents.user import import_object
 from azul_env.envs.batch import Outcome
+from azul_env.networks.checkpoint import Tensors
+from azul_env.networks.policies import POLICIES
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError, quote
@@ -27,7 +27,7 @@ from azul_training.ppo.advantages import Trajectories, advantages
 from azul_training.ppo.callbacks import Relay
 from azul_training.ppo.config import Reward, TrainConfig
 from azul_training.runs.torch_glue import tensors_of
-from azul_training.vec_env import BatchVecEnv
+from azul_training.sb3.vec_env import BatchVecEnv
 
 PolicyRecipe = tuple[type[MaskableActorCriticPolicy], dict[str, Any]]  # a class and its keywords
 

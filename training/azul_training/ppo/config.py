@@ -10,12 +10,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from azul_env.agents.checkpoint import BEST, STATE_ARCHITECTURE, Checkpoint, read_best, shipped_path
-from azul_env.agents.networks import POLICIES
+from azul_env.agents.expert import EXPERT_ARCHITECTURES
 from azul_env.agents.specs import is_import
 from azul_env.compiled.vectors import LANES
 from azul_env.encoding.observation import observation_size
-from azul_env.search.value_network import EXPERT_ARCHITECTURES
+from azul_env.networks.checkpoint import (
+    BEST,
+    STATE_ARCHITECTURE,
+    Checkpoint,
+    read_best,
+    shipped_path,
+)
+from azul_env.networks.policies import POLICIES
 from azul_env.support.errors import AzulError, quote, suggest
 from azul_training.runs.config_files import Count, Real, RunConfig, Section, Share, Whole
 

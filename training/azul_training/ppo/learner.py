@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import torch
 
-from azul_env.agents.checkpoint import STATE_ARCHITECTURE, Checkpoint, read_checkpoint
-from azul_env.agents.networks import POLICIES
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.arena.entrants import Entrant, enter
 from azul_env.envs.options import Options
 from azul_env.envs.rewards import Reward
+from azul_env.networks.checkpoint import STATE_ARCHITECTURE, Checkpoint, read_checkpoint
+from azul_env.networks.policies import POLICIES
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
@@ -24,7 +24,7 @@ from azul_training.ppo.callbacks import Relay
 from azul_training.ppo.config import SELF, SNAPSHOTS, TrainConfig
 from azul_training.ppo.user_reward import RewardedVecEnv, UserReward
 from azul_training.runs.torch_glue import load_tensors, tensors_of
-from azul_training.vec_env import BatchVecEnv
+from azul_training.sb3.vec_env import BatchVecEnv
 
 
 class Dependencies(NamedTuple):

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from azul_env.agents.networks import trunk_limits
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATURES
-from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import decode, encode
+from azul_env.legacy.moves.feature_table import LOOKAHEADS, NUM_FEATURES
+from azul_env.legacy.moves.features import describe_moves
+from azul_env.networks.policies import trunk_limits
 from azul_env.rules.setting import Setting
 from azul_training.ppo.algorithm import PolicyRecipe, TurnsPPO
 from azul_training.ppo.config import Reward, TrainConfig

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from azul_env.agents.checkpoint import runs_of_sweep
 from azul_env.arena.entrants import Entrant, Sweep, enter
 from azul_env.arena.evaluation import evaluate
+from azul_env.networks.checkpoint import runs_of_sweep
 from azul_env.parallel.workers import PackedFiles, Workers, open_workers
 from azul_env.support.atomic import StrPath, write_atomically
 from azul_env.support.errors import AzulError, whole_number

@@ -9,18 +9,18 @@ from pathlib import Path
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import MaybeCallback
 
-from azul_env.agents.checkpoint import (
+from azul_env.agents.isolation import seeded_globals
+from azul_env.agents.policy_agent import CheckpointAgent
+from azul_env.agents.protocol import AgentError
+from azul_env.arena.entrants import Entrant
+from azul_env.arena.matches import play_match
+from azul_env.networks.checkpoint import (
     BEST,
     LATEST,
     periodic_path,
     read_checkpoint,
     write_checkpoint,
 )
-from azul_env.agents.isolation import seeded_globals
-from azul_env.agents.policy_agent import CheckpointAgent
-from azul_env.agents.protocol import AgentError
-from azul_env.arena.entrants import Entrant
-from azul_env.arena.matches import play_match
 from azul_env.replay.writing import write_replays
 from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError

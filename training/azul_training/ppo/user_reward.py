@@ -11,7 +11,7 @@ from azul_env.encoding.games import Games, games_view
 from azul_env.envs.batch import Batch, Outcome
 from azul_env.envs.options import Options
 from azul_env.support.errors import AzulError, quote
-from azul_training.vec_env import BatchVecEnv
+from azul_training.sb3.vec_env import BatchVecEnv
 
 
 class RewardError(AzulError):

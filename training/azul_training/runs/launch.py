@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 
 import filelock
 
-from azul_env.agents.checkpoint import BEST, LATEST
+from azul_env.networks.checkpoint import BEST, LATEST
 from azul_env.support.atomic import StrPath, check_writable, write_atomically
 from azul_env.support.documents import read_json
 from azul_env.support.errors import AzulError, quote

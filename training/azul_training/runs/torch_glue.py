@@ -9,13 +9,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from azul_env.agents.checkpoint import Tensors
-from azul_env.agents.networks import one_blas_thread
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, local_floats, local_ints
 from azul_env.compiled.vectors import LANES, add_scaled, copy_vector
 from azul_env.encoding.facts import NOTHING, PLACES
-from azul_env.search.layers import MARGIN_UNIT, MOST_MARGIN
+from azul_env.networks.checkpoint import Tensors
+from azul_env.networks.layers import MARGIN_UNIT, MOST_MARGIN
+from azul_env.networks.policies import one_blas_thread
 from azul_env.support.errors import AzulError
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from azul_env.agents.checkpoint import Checkpoint
 from azul_env.compiled.jit import inlined, kernel
 from azul_env.compiled.machine import Floats, Ints, local_copy, lowest_bit, wide
 from azul_env.compiled.vectors import (
@@ -21,9 +20,8 @@ from azul_env.compiled.vectors import (
 from azul_env.encoding.afterstates import Afterstate, Afterstates, afterstates_of
 from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES
 from azul_env.encoding.observation import Mask
-from azul_env.rules.setting import DRAFTS_PER_SOURCE
-from azul_env.rules.state import States
-from azul_env.search.layers import (
+from azul_env.networks.checkpoint import Checkpoint
+from azul_env.networks.layers import (
     ONE,
     OUTPUTS,
     ZEROS,
@@ -33,6 +31,8 @@ from azul_env.search.layers import (
     logit_of,
     replace_rows,
 )
+from azul_env.rules.setting import DRAFTS_PER_SOURCE
+from azul_env.rules.state import States
 from azul_env.support.errors import AzulError
 
 GAMES_AT_ONCE = 64  # so that their afterstates and the weights stay in the processor's cache

@@ -7,8 +7,17 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, count_bits, local_copy, local_ints, wide
-from azul_env.encoding.move_features.feature_table import FEATURES, NUM_FEATURES, REPLY, Features
-from azul_env.encoding.move_features.lookahead import (
+from azul_env.encoding.observation import Mask
+from azul_env.encoding.outlook import (
+    dead_ends,
+    groups_on_table,
+    homeless_tiles,
+    longest_row,
+    tiles_on_table,
+    unfinished_lines,
+)
+from azul_env.legacy.moves.feature_table import FEATURES, NUM_FEATURES, REPLY, Features
+from azul_env.legacy.moves.lookahead import (
     NO_DRAFT,
     WORTH_SIZE,
     Draft,
@@ -19,15 +28,6 @@ from azul_env.encoding.move_features.lookahead import (
     describe_lookahead,
     fill_worth,
     squash,
-)
-from azul_env.encoding.observation import Mask
-from azul_env.encoding.outlook import (
-    dead_ends,
-    groups_on_table,
-    homeless_tiles,
-    longest_row,
-    tiles_on_table,
-    unfinished_lines,
 )
 from azul_env.rules.board import floor_cost, room_on_line
 from azul_env.rules.ending import line_to_place, place_on_wall

@@ -9,17 +9,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.compiled.vectors import aligned_zeros
 from azul_env.encoding.outlook import first_alike
+from azul_env.legacy.value.network import LEAD_WEIGHTS
+from azul_env.networks.checkpoint import Checkpoint
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
 from azul_env.rules.state import States
 from azul_env.search.alpha_beta import think
-from azul_env.search.lead_network import LEAD_WEIGHTS
-from azul_env.search.memory import SEARCH, Search
+from azul_env.search.transposition import SEARCH, Search
 from azul_env.search.values import TUNED, in_points, pack_weights
 from azul_env.support.errors import AzulError
 

@@ -11,10 +11,7 @@ from azul_env.compiled.machine import Floats, count_bits, local_floats, wide
 from azul_env.compiled.vectors import LANES, add_scaled, copy_vector, differing_places
 from azul_env.encoding.afterstates import AFTERSTATE, Afterstate, describe, list_afterstates
 from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES
-from azul_env.rules.ending import winners
-from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS
-from azul_env.rules.state import State, is_over, player_count, seat_after
-from azul_env.search.layers import (
+from azul_env.networks.layers import (
     MARGIN_UNIT,
     ONE,
     OUTPUTS,
@@ -25,11 +22,12 @@ from azul_env.search.layers import (
     logit_of,
     replace_rows,
 )
-from azul_env.search.lead_network import LEAD_ARCHITECTURE
+from azul_env.rules.ending import winners
+from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS
+from azul_env.rules.state import State, is_over, player_count, seat_after
 from azul_env.search.values import CERTAIN, POINT, WIN_BONUS
 
 VALUE_ARCHITECTURE = "afterstate-value"
-EXPERT_ARCHITECTURES = (VALUE_ARCHITECTURE, LEAD_ARCHITECTURE)
 TABLE_GRAIN = 2.0**-12  # sums of whole grains are exact, in whatever order rows come and go
 
 # A forecast has each seat's final margin over the mean of the others, then its chance of winning.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from azul_env.agents.protocol import Actions
+from azul_env.agents.protocol import Actions, Rows
 from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
@@ -60,7 +60,7 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
             if self._seeds[0] is not None:
                 batch.episodes["next_seed"] = [checked_seed(seed) for seed in self._seeds[rows]]
             if not any(self._options[rows]):
-                batch.reset()
+                self._restart(batch, np.arange(len(batch.states)))
                 continue
             for row, options in enumerate(self._options[rows]):
                 batch.reset(np.array([row]), position=self._rules.position_in(options))
@@ -106,7 +106,7 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
             self.final_scores.extend(scores.astype(np.int64))
             if finals is not None:
                 finals.extend(batch.observe(ended)[0])
-            batch.reset(ended)
+            self._restart(batch, ended)
         self.outcome = Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
         return self.outcome
 
@@ -145,6 +145,9 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
 
     def _step(self, batch: Batch, actions: Actions) -> Outcome:
         return batch.step(actions)
+
+    def _restart(self, batch: Batch, rows: Rows) -> None:
+        batch.reset(rows)
 
     def _open_episodes(self) -> None:
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)

@@ -25,7 +25,7 @@ BEST, LATEST, _PERIODIC = "best.safetensors", "latest.safetensors", "checkpoints
 STATE_ARCHITECTURE = "training-state"  # of the file that a run resumes from
 
 _FORMAT, _VERSION = "azul-checkpoint", 1
-_SHIPPED = Path(__file__).parent / "weights"
+_SHIPPED = Path(__file__).parents[1] / "agents" / "weights"  # where users name them by path
 
 
 @dataclass(frozen=True, eq=False)

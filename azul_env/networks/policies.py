@@ -7,15 +7,11 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from azul_env.agents.afterstate_network import AfterstateNetwork
-from azul_env.agents.checkpoint import Checkpoint
-from azul_env.agents.protocol import Rows
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.move_features.feature_table import LOOKAHEADS, NUM_FEATURES
-from azul_env.encoding.move_features.features import describe_moves
 from azul_env.encoding.observation import (
     POINT_UNIT,
     ROUND_UNIT,
@@ -26,6 +22,10 @@ from azul_env.encoding.observation import (
     observation_sections,
     observation_size,
 )
+from azul_env.legacy.moves.feature_table import LOOKAHEADS, NUM_FEATURES
+from azul_env.legacy.moves.features import describe_moves
+from azul_env.networks.afterstate import AfterstateNetwork
+from azul_env.networks.checkpoint import Checkpoint
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import States, setting_of
 from azul_env.support.errors import one_of
@@ -62,7 +62,7 @@ class _Linear:
         outputs += self._bias
         return outputs
 
-    def rectified(self, inputs: Floats, contexts: Floats, rows: Rows) -> Floats:
+    def rectified(self, inputs: Floats, contexts: Floats, rows: NDArray[np.int64]) -> Floats:
         """`relu(self(inputs) + contexts[rows])`, in one pass over the outputs."""
         outputs = inputs @ self._weight
         _shift_and_rectify(outputs, self._bias, contexts, rows)
@@ -70,7 +70,9 @@ class _Linear:
 
 
 @kernel
-def _shift_and_rectify(outputs: Floats, bias: Floats, contexts: Floats, rows: Rows) -> None:
+def _shift_and_rectify(
+    outputs: Floats, bias: Floats, contexts: Floats, rows: NDArray[np.int64]
+) -> None:
     for index, row in enumerate(rows):
         output, context = outputs[index], contexts[row]
         for unit in range(len(output)):

@@ -9,7 +9,7 @@ import numpy as np
 from azul_env.compiled.jit import compiled, inlined
 from azul_env.compiled.machine import Floats, local_floats, local_ints, lowest_bit, wide
 from azul_env.compiled.vectors import add_scaled, positive_places
-from azul_env.encoding.lead_facts import MOST_FACTS, NUM_FACTS, Facts, list_facts
+from azul_env.legacy.value.facts import MOST_FACTS, NUM_FACTS, Facts, list_facts
 from azul_env.rules.state import State, is_over
 from azul_env.search.values import POINT, final_value
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import count_bits, local_copy, lowest_bit, wide
-from azul_env.encoding.move_features.feature_table import ENDGAME, PLAYOUT, REPLY, Features
 from azul_env.encoding.outlook import accepts, groups_on_table
+from azul_env.legacy.moves.feature_table import ENDGAME, PLAYOUT, REPLY, Features
 from azul_env.rules.board import floor_cost
 from azul_env.rules.ending import NO_LINE
 from azul_env.rules.heaps import FIELD, colours_in, count_of

@@ -10,12 +10,12 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
-from azul_env.agents.checkpoint import Checkpoint
 from azul_env.agents.isolation import borrowing_globals
-from azul_env.agents.networks import Network
 from azul_env.agents.policy_agent import PolicyAgent
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import ROUNDS_LEFT_UNIT, Mask, encode, observation_size
+from azul_env.networks.checkpoint import Checkpoint
+from azul_env.networks.policies import Network
 from azul_env.rules.setting import SETTINGS, Setting
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote

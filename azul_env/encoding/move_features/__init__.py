@@ -1,1 +1,0 @@
-"""The inputs of the `moves` policy. Stored policies depend on them: never change them."""

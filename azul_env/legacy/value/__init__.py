@@ -1,0 +1,1 @@
+"""The `value` network, with which the first release's `expert` searched."""

@@ -1,0 +1,1 @@
+"""Checkpoints, and the networks that play them without torch. Private."""

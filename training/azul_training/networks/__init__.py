@@ -1,0 +1,1 @@
+"""The torch modules, one to a file. Private: the public names are in `azul_training`."""
