@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -27,12 +28,15 @@ if TYPE_CHECKING:
 
 _ANALYSE = ("--analyse", "--analyze")
 _STRONGEST = ""  # the spec of a bare --analyse
+_DASHED_POSITION = re.compile(r"-[/\s|]")  # its first factory is empty
 
 
 class Command(TyperCommand):
-    """Lets `--analyse` stand without a spec, which typer alone cannot."""
+    """Lets a position begin with a dash, and `--analyse` stand without a spec."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # With a space before it, a position is still the same, and no longer looks like an option.
+        args = [f" {word}" if _DASHED_POSITION.match(word) else word for word in args]
         filled = [
             f"{word}={_STRONGEST}" if word.lower() in _ANALYSE and following[:1] == "-" else word
             for word, following in zip(args, [*args[1:], "-"], strict=False)

@@ -75,7 +75,7 @@ class Canvas(Protocol):
         room: int = WIDTH,
         bold: bool = False,
     ) -> None:
-        """`align` is the share of the text that lies left of `x`. Long text shrinks to fit."""
+        """`align` is the fraction of the text that lies left of `x`. Long text shrinks to fit."""
 
 
 def height_of(scene: Scene) -> int:
@@ -187,6 +187,7 @@ def _ghost(letter: str, ground: Colour) -> Face:
     return Face(letter, fill, None, _blend(fill, DARK if ground == BOARD else LIGHT, 0.22))
 
 
-def _blend(colour: Colour, towards: Colour, share: float) -> Colour:
-    red, green, blue = (round(a + (b - a) * share) for a, b in zip(colour, towards, strict=True))
+def _blend(colour: Colour, towards: Colour, fraction: float) -> Colour:
+    pairs = zip(colour, towards, strict=True)
+    red, green, blue = (round(a + (b - a) * fraction) for a, b in pairs)
     return red, green, blue

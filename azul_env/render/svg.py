@@ -7,7 +7,7 @@ from azul_env.render.picture import CORNER, EDGE, LETTER, TILE, WIDTH, Colour, F
 from azul_env.render.scene import Scene
 
 _ANCHORS = {0: "start", 0.5: "middle", 1: "end"}
-_LETTER_WIDTH = 0.56  # as a share of the font's size; the browser chooses the font
+_LETTER_WIDTH = 0.56  # as a fraction of the font's size; the browser chooses the font
 
 
 def table_elements(scene: Scene) -> list[str]:

@@ -12,7 +12,7 @@ from azul_env.rules.move import Move
 
 MISTAKE, BLUNDER = "?", "??"
 LOST_CHANCE = {BLUNDER: 0.2, MISTAKE: 0.1}  # the least that earns each mark
-FIRST_LOOK, SECOND_LOOK = 1 / 8, 2  # shares of the judge's budget, for each search
+FIRST_LOOK, SECOND_LOOK = 1 / 8, 2  # factors on the judge's budget, for each search
 SUSPECT = 0.05  # a move that seems to lose this much gets the second look
 WORST = 3  # moves of each player; and of the game, if the judge knows no chances
 _LEAST_MARKED = {"points": 1.0, "probability": 0.5}

@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 from dataclasses import replace
@@ -131,6 +132,17 @@ def test_from_a_position_the_user_takes_the_movers_seat(play):
     assert next(read_replays(DEFAULT)).players == ("greedy", "Ann")
 
 
+@pytest.mark.parametrize("role", ["--vs", "--judge"])
+@pytest.mark.parametrize("code", ["exit()", "raise EOFError", "raise GeneratorExit"])
+def test_the_game_is_kept_whatever_a_users_code_raises(monkeypatch, tmp_path, role, code):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO("3w4\nhint\n"))
+    Path("bad.py").write_text(f"def act(game): {code}")
+    with contextlib.suppress(GeneratorExit):
+        assert main(["play", role, "bad.py:act", "--seed=1"]) == (2 if role == "--vs" else 0)
+    assert str(next(read_replays(DEFAULT)).moves[0]) == "3W4"
+
+
 def test_a_game_that_cannot_be_saved_is_printed(play, monkeypatch):
     def full_disk(*_):
         raise OSError("No space left on device")
@@ -160,6 +172,7 @@ def test_a_retry_takes_the_seat_that_is_to_move(play):
 
 
 def test_the_position_is_shown_as_text(play):
+    assert "-/BYRK/-/-/- R | 0" in play(["position"], "--position", "-/BYRK R | 0 | 0")
     assert Game(seed=1).to_text() in play(["position"], "--seed=1").splitlines()
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import json
 from pathlib import Path
 
@@ -96,6 +97,26 @@ def test_a_position_may_be_text(azul, tmp_path, form):
     assert azul("replay", given)[1].strip() == str(Game.from_text(text))
     assert azul("watch", "greedy", "greedy", "--position", given, "--save=g.jsonl")[0] == 0
     assert next(read_replays("g.jsonl")).position == Game.from_text(text).to_dict()
+
+
+@pytest.mark.parametrize("text", ["-/BYRK/YRWW R | 0 | 0 | to_move=1", "- BK | 3 | 0", "-/B|0|0"])
+def test_a_position_may_begin_with_a_dash(azul, text):
+    table = str(Game.from_text(text))
+    assert azul("replay", text)[1].strip() == table
+    for words in ([text, "--analyse=greedy"], ["--analyse", "greedy", text], ["--analyse", text]):
+        assert "Next, " in azul("replay", *words)[1]
+    assert azul("watch", "greedy", "greedy", "--position", text, "--save=g.jsonl")[0] == 0
+    assert next(read_replays("g.jsonl")).position == Game.from_text(text).to_dict()
+    assert "No such option" in azul("replay", text, "--anlyse")[2]
+    assert "No such option" in azul("replay", "-x", text)[2]
+
+
+@pytest.mark.parametrize("error", ["SystemExit(0)", "GeneratorExit", "KeyboardInterrupt"])
+def test_watch_keeps_its_game_whatever_an_agent_raises(azul, error):
+    Path("bad.py").write_text(f"def act(game): raise {error}")
+    with contextlib.suppress(GeneratorExit):
+        assert azul("watch", "greedy", "bad.py:act", "--save=g.jsonl")[0] != 0
+    assert len(next(read_replays("g.jsonl")).moves) == 1
 
 
 def test_a_judge_without_values_gives_its_choice(azul):

@@ -259,7 +259,7 @@ class Session:
             say(message)
 
     def _read_line(self, prompt: str) -> str:
-        if sys.stdin is None:
+        if sys.stdin is None or sys.stdin.closed:  # as `exit()` in a user's judge leaves it
             raise EOFError
         try:
             line = self._input(prompt)
