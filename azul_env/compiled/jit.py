@@ -1,70 +1,64 @@
-"""The two decorators of compiled code, and its cache.
+"""The decorators of compiled code, and its cache.
 
 Compiled code checks no bounds and allocates nothing: callers validate input and pass buffers.
 It also runs as plain Python, under `NUMBA_DISABLE_JIT=1`.
 
-Only this file and linking.py use numba's private parts. No public option turns off reference
-counting, ties one function's cache to other files, or leaves a function without machine code.
-tests/compiled/test_numba_internals.py checks each part.
+Only this file uses numba's private parts, since no public option turns off reference counting or
+ties one function's cache to other files. tests/compiled/test_numba_internals.py checks each part.
 """
 
 import contextlib
 import functools
-import gc
 import hashlib
+import importlib.util
 import inspect
+import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-
-from azul_env.compiled.linking import make_callable
+from numba.extending import overload
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without the runtime (`_nrt`), passing an array costs no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_IMPORT = re.compile(rb"^from (azul_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (azul_(?:env|training)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_log = logging.getLogger("azul_env.compiled")
 
 
 def compiled(function: F) -> F:
     """A function for kernels to call. Called from Python, it runs as plain Python."""
-    make_callable(function, inline=False)
-    return function
+    return _callable_from_kernels(function, _OPTIONS)
 
 
 def inlined(function: F) -> F:
-    """Like `compiled`, for a hot function that the optimiser would leave as a call."""
-    make_callable(function, inline=True)
-    return function
+    """Like `compiled`, for a hot function that the optimiser would leave as a call.
+
+    All that it calls is inlined too.
+    """
+    return _callable_from_kernels(function, _OPTIONS | {"forceinline": True})
 
 
 def kernel(function: F) -> F:
     """An entry into compiled code. It is cached on disk, and releases the GIL."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    if numba.config.DISABLE_JIT:
-        return function
-    dispatcher.compile = _without_collections()(dispatcher.compile)
-    if not numba.config.BOUNDSCHECK:
+    if not numba.config.DISABLE_JIT and not numba.config.BOUNDSCHECK:
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
             dispatcher._cache = _Cache(function)
     return cast(F, dispatcher)
 
 
-@contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """The compiler makes so many objects that looking for garbage takes a tenth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def _callable_from_kernels(function: F, options: dict[str, Any]) -> F:
+    @overload(function, jit_options=options, strict=False)
+    def implementation(*_: Any, **__: Any) -> F:
+        _log.debug("Compiling %s.", function.__name__)  # the `azul` command listens for this
+        return function
+
+    return function
 
 
 class _Cache(FunctionCache):
@@ -121,9 +115,12 @@ def _read(path: Path) -> tuple[bytes, set[Path]]:
     source = path.read_bytes()
     imported = set()
     for module, names in _IMPORT.findall(source):
-        target = _ROOT.joinpath(*module.decode().split("."))
+        package, *submodules = module.decode().split(".")
+        spec: Any = importlib.util.find_spec(package)
+        target = Path(spec.origin).parent.joinpath(*submodules)
         if target.is_dir():
-            imported |= {target / f"{name}.py" for name in re.findall(r"\w+", names.decode())}
+            stems = "__init__", *re.findall(r"\w+", names.decode())
+            imported |= {target / f"{stem}.py" for stem in stems}
         else:
             imported.add(target.with_suffix(".py"))
     return hashlib.sha256(source).digest(), {each for each in imported if each.is_file()}

@@ -77,6 +77,17 @@ def test_an_edit_in_another_file_recompiles_a_kernel(install):
     assert len(list(install.package.rglob("*.nbc"))) == 1
 
 
+def test_an_edit_in_the_training_package_recompiles_a_kernel(install, tmp_path):
+    training = tmp_path / "elsewhere" / "azul_training"
+    training.mkdir(parents=True)
+    (training / "__init__.py").touch()
+    probe = PROBE.replace("floor_cost(slots)", "SIZE")
+    (install.package / "probe.py").write_text("from azul_training.sizes import SIZE" + probe)
+    for size in (3, 4):
+        (training / "sizes.py").write_text(f"SIZE = {size}")
+        assert install.probe(PYTHONPATH=str(training.parent)) == f"{size} compiled"
+
+
 def test_two_processors_that_race_for_one_folder_never_get_each_others_code(install):
     install.probe()
     (index,), (code,) = install.package.rglob("*.nbi"), install.package.rglob("*.nbc")

@@ -6,9 +6,8 @@ import numba
 import numpy as np
 import pytest
 from numba.core.caching import FunctionCache
-from numba.core.codegen import JITCodeLibrary
 
-from azul_env.compiled.jit import compiled, inlined, kernel
+from azul_env.compiled.jit import kernel
 
 CHANGED = f"numba {numba.__version__} has changed {{}}. Adapt azul_env/compiled."
 
@@ -39,20 +38,6 @@ def test_the_cache_has_the_parts_that_we_use(part):
 def test_a_dispatcher_keeps_its_cache_where_we_replace_it():
     cache = getattr(numba.njit(cache=True)(first), "_cache", None)
     assert isinstance(cache, FunctionCache), CHANGED.format("Dispatcher._cache")
-
-
-def test_only_a_kernel_becomes_machine_code(monkeypatch):
-    made = []
-    for part in ("_optimize_functions", "_optimize_final_module", "_finalize_final_module"):
-        assert hasattr(JITCodeLibrary, part), CHANGED.format(f"JITCodeLibrary.{part}")
-    finalize = JITCodeLibrary._finalize_final_module
-    monkeypatch.setattr(
-        JITCodeLibrary, "_finalize_final_module", lambda it: made.append(it.name) or finalize(it)
-    )
-    inner = compiled(lambda number: number + 1)
-    middle = inlined(lambda number: 2 * inner(number))
-    assert numba.njit(lambda number: middle(number) + inner(number))(1) == 6
-    assert len([name for name in made if "lambda" in name]) == 1, CHANGED.format("linking")
 
 
 def test_kernels_run_without_the_runtime_that_allocates_and_counts_references():
