@@ -5,18 +5,19 @@ The layout, the bounds and the manual's page all come from `TABLE`.
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined, kernel
-from azul_env.compiled.machine import Floats, wide
+from azul_env.compiled.machine import Floats, lowest_bit, wide
 from azul_env.compiled.unpacking import spread_rows, unpack, unpack_rows
+from azul_env.encoding.outlook import accepts
 from azul_env.rules.board import add_to_line, add_to_wall
 from azul_env.rules.ending import line_to_place
 from azul_env.rules.game import Game, states_of
-from azul_env.rules.heaps import FIELD, heap_of, size_of
+from azul_env.rules.heaps import ALL_TILES, FIELD, count_of, heap_of, size_of
 from azul_env.rules.projection import project
 from azul_env.rules.setting import (
     CENTRE,
@@ -24,12 +25,12 @@ from azul_env.rules.setting import (
     COLUMNS,
     DEFAULT_MAX_ROUNDS,
     DRAFTS_PER_SOURCE,
+    FACTORY_SIZE,
     FLOOR_SLOTS,
     LINES,
     MAX_PLAYERS,
     MOST_ROUNDS,
     SETTINGS,
-    TILES_PER_COLOUR,
     Setting,
 )
 from azul_env.rules.state import (
@@ -47,7 +48,7 @@ from azul_env.rules.state import (
     seat_after,
 )
 from azul_env.rules.turn import first_column_action, legal_columns, legal_drafts
-from azul_env.rules.wall import printed_column
+from azul_env.rules.wall import allowed_columns
 from azul_env.support.errors import AzulError, whole_number
 
 # A section holds its counts divided by a unit, which keeps them near 1 for a network.
@@ -59,6 +60,7 @@ Mask = NDArray[np.int8]
 
 CELLS = LINES * COLUMNS
 _FEWEST_FACTORIES = 5  # as many as there are colours
+_ANY_ROOM = size_of(ALL_TILES)  # in the centre, the bag or the lid
 MOVER = -1  # as an observer
 
 
@@ -256,77 +258,111 @@ def _in_units(count: int, unit: int) -> np.float32:
     return np.float32(count) / np.float32(unit)
 
 
-def decode(observations: Floats, setting: Setting) -> States:
-    """Each row's state, with the observer in seat 0. Floor tiles keep their slots, in the lid."""
-    if observations.ndim != 2 or observations.shape[1] != observation_size(setting):
+def decode(observations: NDArray[Any], setting: Setting) -> States:
+    """Each row's state, with the observer in seat 0. Floor tiles keep their slots, in the lid.
+
+    Libraries probe networks with zeros and noise, so any numbers give a state that kernels can
+    trust: counts are rounded into their range, and tiles that would break a rule are left out.
+    Like the afterstate of a round's last move, such a state may have no legal move.
+    """
+    size = observation_size(setting)
+    if observations.shape[1:] != (size,) or observations.dtype.kind not in "biuf":
         raise AzulError(
-            f"An observation of {setting} has {observation_size(setting)} numbers, "
-            f"but these have the shape {observations.shape}."
+            f"An observation of {setting} has {size} real numbers, but these are "
+            f"{observations.dtype} of the shape {observations.shape}."
         )
     states = empty_table(setting, DEFAULT_MAX_ROUNDS).repeat(len(observations))
-    _decode(np.ascontiguousarray(observations, np.float32), states)
+    with np.errstate(over="ignore"):
+        _decode(np.require(observations, np.float32, ["C", "A", "W"]), states)
     return states
 
 
 @kernel
 def _decode(observations: Floats, states: States) -> None:
+    """Each state's bag starts with all tiles, and every tile that is read comes out of it."""
     for row in range(len(states)):
         _read_table(observations[row], states[row])
         for player in range(player_count(states[row])):
             _read_player(observations[row], states[row], player)
+        at = STARTS[player_count(states[row])]
+        states[row]["lid"] = _take_heap(observations[row], at["lid"], SUPPLY_UNIT, states[row])
+        states[row]["bag"] = _take_heap(observations[row], at["bag"], SUPPLY_UNIT, states[row])
 
 
 @compiled
 def _read_table(seen: Floats, state: State) -> None:
     at = STARTS[player_count(state)]
-    for source in range(num_sources(state)):
-        start = at["centre"] if source == CENTRE else at["factories"] + (source - 1) * COLOURS
-        state["sources"][source] = _read_heap(seen, start, TILE_UNIT)
-        state["on_table"] += size_of(state["sources"][source])
-    state["bag"] = _read_heap(seen, at["bag"], SUPPLY_UNIT)
-    state["lid"] = _read_heap(seen, at["lid"], SUPPLY_UNIT)
-    state["round"] = wide(seen[at["round"]] * ROUND_UNIT)
-    state["max_rounds"] = state["round"] + wide(seen[at["rounds_left"]] * ROUNDS_LEFT_UNIT)
+    for factory in range(1, num_sources(state)):
+        start = at["factories"] + (factory - 1) * COLOURS
+        state["sources"][factory] = _take_heap(seen, start, TILE_UNIT, state, FACTORY_SIZE)
+    state["sources"][CENTRE] = _take_heap(seen, at["centre"], TILE_UNIT, state)
+    state["on_table"] = size_of(ALL_TILES - state["bag"])
+    state["round"] = max(_read_count(seen[at["round"]], ROUND_UNIT, MOST_ROUNDS), 1)
+    rounds_left = _read_count(seen[at["rounds_left"]], ROUNDS_LEFT_UNIT, MOST_ROUNDS)
+    state["max_rounds"] = min(state["round"] + rounds_left, MOST_ROUNDS)
     for reason in range(ROW, ROUND_LIMIT + 1):
-        if seen[at["end_reason"] + reason - 1]:
+        if _is_set(seen[at["end_reason"] + reason - 1]) and not state["on_table"]:
             state["end_reason"] = reason
 
 
 @compiled
 def _read_player(seen: Floats, state: State, player: int) -> None:
     at = STARTS[player_count(state)]
-    if seen[at["to_move"] + player]:
+    if _is_set(seen[at["to_move"] + player]):
         state["to_move"] = player
-    if seen[at["starter"] + player]:
+    if _is_set(seen[at["starter"] + player]):
         state["starter"] = player
-    if seen[at["marker"] + player]:
+    if _is_set(seen[at["marker"] + player]):
         state["marker"] = player
     state["floor_slots"][player] = _read_count(seen[at["floor"] + player], TILE_UNIT, FLOOR_SLOTS)
-    state["score"][player] = wide(seen[at["score"] + player] * POINT_UNIT)
+    state["score"][player] = _read_count(seen[at["score"] + player], POINT_UNIT, _MOST_POINTS)
 
     for row in range(LINES):
         for colour in range(COLOURS):
-            tiles = seen[at["lines"] + (player * LINES + row) * COLOURS + colour]
-            if tiles and not state["line_count"][player, row]:
-                add_to_line(state, player, row, colour, _read_count(tiles, TILE_UNIT, row + 1))
-            if state["grey"]:
-                start = at["wall_colours"] + (player * COLOURS + colour) * CELLS + row * COLUMNS
-                for column in range(COLUMNS):
-                    if seen[start + column]:
-                        add_to_wall(state, player, row, column, colour)
-            elif seen[at["wall"] + player * CELLS + row * COLUMNS + printed_column(row, colour)]:
-                add_to_wall(state, player, row, printed_column(row, colour), colour)
+            _read_wall_tile(seen, state, player, row, colour)
+        for colour in range(COLOURS):
+            held = seen[at["lines"] + (player * LINES + row) * COLOURS + colour]
+            room = row + 1 if accepts(state, player, row, colour) else 0
+            count = _take(state, colour, _read_count(held, TILE_UNIT, room))
+            if count:
+                add_to_line(state, player, row, colour, count)
+
+
+@inlined
+def _read_wall_tile(seen: Floats, state: State, player: int, row: int, colour: int) -> None:
+    at, columns = STARTS[player_count(state)], allowed_columns(state, player, row, colour)
+    start = at["wall"] + player * CELLS
+    if state["grey"]:
+        start = at["wall_colours"] + (player * COLOURS + colour) * CELLS
+    while columns and not _is_set(seen[start + row * COLUMNS + lowest_bit(columns)]):
+        columns &= columns - 1
+    if columns and _take(state, colour, 1):
+        add_to_wall(state, player, row, lowest_bit(columns), colour)
 
 
 @compiled
-def _read_heap(seen: Floats, start: int, unit: int) -> int:
+def _take_heap(seen: Floats, start: int, unit: int, state: State, room: int = _ANY_ROOM) -> int:
     heap = 0
     for colour in range(COLOURS):
-        heap += heap_of(colour, _read_count(seen[start + colour], unit, TILES_PER_COLOUR))
+        count = _take(state, colour, _read_count(seen[start + colour], unit, room))
+        heap, room = heap + heap_of(colour, count), room - count
     return heap
 
 
-@compiled
+@inlined
+def _take(state: State, colour: int, count: int) -> int:
+    """Take up to `count` tiles from the bag, and return how many it had."""
+    taken = min(count, count_of(state["bag"], colour))
+    state["bag"] -= heap_of(colour, taken)
+    return taken
+
+
+@inlined
 def _read_count(value: float, unit: int, most: int) -> int:
-    """Counts index tables, so even a made-up observation must give one in range."""
-    return wide(min(value * unit, most)) if value > 0 else 0
+    """The nearest count from 0 to `most`. NaN gives 0."""
+    return wide(min(value, most / unit) * unit + 0.5) if value > 0 else 0
+
+
+@inlined
+def _is_set(value: float) -> bool:
+    return value >= 0.5

@@ -82,7 +82,7 @@ def first_column_action(state: State) -> int:
 @compiled
 def legal_columns(state: State) -> int:
     """The grey wall's columns that the mover may choose now, as five bits."""
-    if state["on_table"] or is_over(state):
+    if state["on_table"] or is_over(state) or not state["grey"]:
         return 0
     player = mover_of(state)
     line = line_to_place(state, player)

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from azul_env import Game, action_mask, observation_sections, observe
+from azul_env.encoding.afterstates import afterstates_of
+from azul_env.encoding.facts import NUM_FACTS
 from azul_env.encoding.observation import (
     TABLE,
     decode,
+    encode,
     observation_bounds,
     observation_size,
     write_mask,
@@ -16,6 +19,8 @@ from azul_env.encoding.observation import (
 )
 from azul_env.rules.game import game_view, states_of
 from azul_env.rules.setting import SETTINGS
+from azul_env.support.errors import AzulError
+from tests.encoding.noise import made_up_observations
 from tests.playing import in_every_setting, positions
 from tests.rules import plain
 
@@ -57,6 +62,45 @@ def test_the_observation_is_lossless(setting, seed):
         state, original = states_of(rebuilt)[0], states_of(game)[0]
         assert state["bag"] == original["bag"]
         assert state["floor_slots"][0] == original["floor_slots"][seat]
+
+
+@in_every_setting
+def test_any_numbers_decode_to_a_position_that_breaks_no_rule(setting):
+    states = decode(made_up_observations(setting, 25), setting)
+    for row in range(len(states)):
+        position = game_view(states[row : row + 1]).to_dict()
+        assert all(0 <= board["score"] <= 1500 for board in position["players"])
+        if states[row]["on_table"]:
+            boards = [board | {"score": 0} for board in position["players"]]
+            rebuilt = states_of(Game.from_dict(position | {"players": boards}))[0]
+            for field in ("allowed", "full_lines", "wall", "on_table"):
+                assert np.array_equal(states[row][field], rebuilt[field])
+
+    afterstates, starts = afterstates_of(states)
+    facts = afterstates["facts"][:, : setting.num_players]
+    assert 0 <= facts.min() <= facts.max() < NUM_FACTS
+    masks = encode(states, setting)[1]
+    assert masks[np.repeat(np.arange(len(states)), np.diff(starts)), afterstates["action"]].all()
+
+
+def test_decoding_takes_any_real_array_of_the_right_shape():
+    setting = SETTINGS[0]
+    seen = np.array([observe(game) for game in positions(setting, 0)])
+    expected = decode(seen, setting)
+    read_only = np.frombuffer(seen.tobytes(), np.float32).reshape(seen.shape)
+    forms = [seen.astype(dtype) for dtype in (np.float16, np.float64, ">f4")]
+    for form in [
+        *forms,
+        read_only,
+        np.asfortranarray(seen),
+        seen.repeat(2, 1)[:, ::2],
+        seen + 1e-3,
+    ]:
+        assert (decode(form, setting) == expected).all()
+    assert len(decode(seen[:0], setting)) == 0
+    for wrong in (seen[0], seen[:, 1:], seen[None], seen.astype(complex), seen.astype(str)):
+        with pytest.raises(AzulError, match="has 207 real numbers"):
+            decode(wrong, setting)
 
 
 @in_every_setting
