@@ -45,7 +45,7 @@ class LegalMoves(NamedTuple):
 
 
 class Games:
-    """`n` games, of which game `i` is dealt as `Game(seed=seed + i)`.
+    """`n` games, of which game `i` is dealt as `Game(seed=seed + i)`, if that sum is below 2**64.
 
     Indexing gives copies: a `Game` for a number, and `Games` for anything else that NumPy takes.
     """

@@ -6,6 +6,7 @@ The parts are the table (factories, centre), each player (score, lines, wall, fl
 """
 
 import re
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,7 +52,9 @@ def read_text(text: object, wall: str = "coloured") -> dict[str, Any]:
             f"{quote(text)} is not a position. Write the table and each player, with | between "
             f"them, as in: {_EXAMPLE}"
         )
-    table, *boards = re.sub(r" ?([/=]) ?", r"\1", " ".join(text.split())).split("|")
+    # A slash with a space on one side only is the edge of a field, as in `BBYR//// KKWW`.
+    text = re.sub(" (/ )+| ?= ?", lambda found: found[0].replace(" ", ""), " ".join(text.split()))
+    table, *boards = text.split("|")
     has_keys = "=" in boards[-1] or not boards[-1].strip()
     position = {"wall": wall, **_read_keys(boards.pop() if has_keys else "")}
     setting = Setting.checked(len(boards), position["wall"])
@@ -104,7 +107,11 @@ def _wall_row(row: int, cells: str) -> str:
 
 
 def _fields(owner: str, text: str, *names: str) -> list[str]:
-    fields = text.split()
+    fields, joined = text.split(), re.sub(" ?/ ?", "/", text).split()
+    if len(fields) > len(names) >= len(joined):  # as in `BBYR/ KKWW/ RRYY`
+        advice = "Put a space on both sides of a slash, or on neither."
+        warnings.warn(f"{owner} is read as {quote(' '.join(joined))}. {advice}", stacklevel=2)
+        fields = joined
     if len(fields) > len(names):
         raise AzulError(
             f"{owner} has {len(fields)} fields in {quote(text.strip())}, but takes only "

@@ -38,6 +38,27 @@ def test_a_position_is_easy_to_type(typed):
 
 
 @pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("BBYR//// KKWW | 0 | 0 - - 1", "BBYR KKWW | 0 | 0 - - 1"),
+        ("BBYR/ KKWW | 0 | 0", "BBYR KKWW | 0 | 0"),
+        ("BBYR | 3 /YY /x | 0 R/ x/ KK", "BBYR | 3 -/YY -/x | 0 R/- x/- KK"),
+        ("BBYR | 0 //// //// KK | 0", "BBYR | 0 - - KK | 0"),
+        ("BBYR / / KKWW / - / RRYY B | 0 | 0", "BBYR/-/KKWW/-/RRYY B | 0 | 0"),
+    ],
+)
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_slash_with_a_space_on_one_side_joins_no_fields(typed, meant):
+    assert Game.from_text(typed).to_dict() == Game.from_text(meant).to_dict()
+
+
+def test_a_list_with_a_space_after_each_slash_is_read_with_a_warning():
+    with pytest.warns(UserWarning, match="The table is read as 'BBYR/KKWW/RRYY B'"):
+        game = Game.from_text("BBYR/ KKWW/ RRYY B | 0 | 0")
+    assert game.to_dict()["factories"] == ["BBYR", "KKWW", "YYRR", "", ""]
+
+
+@pytest.mark.parametrize(
     ("typed", "message"),
     [
         ("BBYR", "is not a position"),
@@ -62,7 +83,7 @@ def test_a_slip_gets_its_reason(typed, message):
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.integers(0, len(STORED)), st.integers(0, 3), st.text("BxK19-./|= ²ß", max_size=3))
-@pytest.mark.filterwarnings("ignore:The position has no 'lid'")
+@pytest.mark.filterwarnings("ignore:The position has no 'lid'", "ignore:.* is read as")
 def test_a_damaged_line_is_read_or_refused(place, cut, added):
     with contextlib.suppress(AzulError):
         game = Game.from_text(STORED[:place] + added + STORED[place + cut :])
