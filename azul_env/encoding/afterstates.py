@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined, kernel
-from azul_env.compiled.machine import Ints, count_bits, local_copy, local_ints, wide
+from azul_env.compiled.machine import Ints, local_copy, local_ints, wide
 from azul_env.compiled.vectors import copy_vector
 from azul_env.encoding.facts import (
     NOTHING,
@@ -19,7 +19,7 @@ from azul_env.encoding.facts import (
     projected_board,
 )
 from azul_env.encoding.outlook import first_alike
-from azul_env.rules.ending import winners
+from azul_env.rules.ending import lead_over_others, share_of_win, winners
 from azul_env.rules.setting import DESTINATIONS, DRAFTS_PER_SOURCE, LINES, MAX_ACTIONS, MAX_PLAYERS
 from azul_env.rules.state import State, States, is_over, num_sources, player_count, seat_after
 from azul_env.rules.turn import list_actions, play_until_deal
@@ -152,8 +152,8 @@ def _describe_outcome(
     for seat in range(players):
         out["gains"][seat], out["results"][seat] = out["margins"][seat] - now["margins"][seat], 0
         if won:
-            share = (won >> seat_after(after, chooser, seat) & 1) / count_bits(won)
-            out["results"][seat] = (share * players - 1) / (players - 1)
+            win_share = share_of_win(won, seat_after(after, chooser, seat))
+            out["results"][seat] = lead_over_others(win_share, 1, players)
 
 
 @inlined
@@ -162,7 +162,7 @@ def _write_margins(scores: Ints, players: int, out: Afterstate) -> None:
     for seat in range(players):
         total += scores[seat]
     for seat in range(players):
-        out["margins"][seat] = (scores[seat] * players - total) / (players - 1)
+        out["margins"][seat] = lead_over_others(scores[seat], total, players)
 
 
 @inlined

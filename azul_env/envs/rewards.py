@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined
-from azul_env.compiled.machine import count_bits, local_ints
-from azul_env.rules.ending import winners
+from azul_env.compiled.machine import local_ints
+from azul_env.rules.ending import lead_over_others, share_of_win, winners
 from azul_env.rules.projection import project
 from azul_env.rules.setting import MAX_PLAYERS
 from azul_env.rules.state import NOBODY, State, is_over, player_count
@@ -92,7 +92,6 @@ def _write_worth(state: State, reward: Reward, out: NDArray[np.float64]) -> None
         total += scores[seat]
     won = winners(state) if is_over(state) else 0
     for seat in range(players):
-        out[seat] = reward.margin * (scores[seat] * players - total) / (players - 1)
+        out[seat] = lead_over_others(scores[seat], total, players, reward.margin)
         if won:
-            share = (won >> seat & 1) / count_bits(won)
-            out[seat] += reward.win * (share * players - 1) / (players - 1)
+            out[seat] += lead_over_others(share_of_win(won, seat), 1, players, reward.win)

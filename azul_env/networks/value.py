@@ -7,7 +7,7 @@ met, by the facts that differ. The arithmetic gives the same bits on any machine
 import numpy as np
 
 from azul_env.compiled.jit import compiled, inlined
-from azul_env.compiled.machine import Floats, count_bits, local_floats, wide
+from azul_env.compiled.machine import Floats, local_floats, wide
 from azul_env.compiled.vectors import LANES, add_scaled, copy_vector, differing_places
 from azul_env.encoding.afterstates import AFTERSTATE, Afterstate, describe, list_afterstates
 from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES
@@ -22,7 +22,7 @@ from azul_env.networks.layers import (
     logit_of,
     replace_rows,
 )
-from azul_env.rules.ending import winners
+from azul_env.rules.ending import lead_over_others, share_of_win, winners
 from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS
 from azul_env.rules.state import State, is_over, player_count, seat_after
 from azul_env.search.values import CERTAIN, POINT, WIN_BONUS
@@ -137,15 +137,15 @@ def final_forecast(state: State, out: Forecast) -> None:
     for player in range(players):
         total += wide(state["score"][player])
     for player in range(players):
-        out[player] = (wide(state["score"][player]) * players - total) / (players - 1)
-        out[CHANCES + player] = (won >> player & 1) / count_bits(won)
+        out[player] = lead_over_others(wide(state["score"][player]), total, players)
+        out[CHANCES + player] = share_of_win(won, player)
 
 
 @inlined
 def value_for(seen: Forecast, player: int, players: int, is_proved: bool) -> int:
     """The margin, with a bonus for the result. A proved win or loss is beyond every forecast."""
     chance = seen[CHANCES + player]
-    points = seen[player] + WIN_BONUS / POINT * (chance * players - 1) / (players - 1)
+    points = seen[player] + lead_over_others(chance, 1, players, WIN_BONUS / POINT)
     value = wide(POINT * max(-_MOST_POINTS, min(points, _MOST_POINTS)))
     if is_proved:
         value += CERTAIN if chance == 1 else -CERTAIN if chance == 0 else 0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from azul_env.compiled.jit import compiled
-from azul_env.compiled.machine import lowest_bit, wide
+from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.machine import count_bits, lowest_bit, wide
 from azul_env.rules.board import add_to_floor, add_to_wall, clear_line, floor_cost
 from azul_env.rules.heaps import count_of, heap_of
 from azul_env.rules.setting import COLOURS, COLUMNS, LINES
@@ -136,3 +136,18 @@ def winners(state: State) -> int:
         if rank == best:
             seats |= 1 << player
     return seats
+
+
+@inlined
+def share_of_win(won: int, seat: int) -> float:
+    """1 for a sole winner, 1/2 for one of two, and 0 for a loser. `won` is from `winners`."""
+    return (won >> seat & 1) / count_bits(won)
+
+
+@inlined
+def lead_over_others(own: float, total: float, players: int, weight: float = 1) -> float:
+    """`weight` times a seat's lead over the mean of the others. `total` includes its `own`.
+
+    The seats' leads sum to 0. Rewards, critics and searches all use this, and so agree.
+    """
+    return weight * (own * players - total) / (players - 1)

@@ -18,7 +18,7 @@ from azul_env.encoding.outlook import (
     tiles_on_table,
 )
 from azul_env.rules.board import room_on_line
-from azul_env.rules.ending import standing
+from azul_env.rules.ending import lead_over_others, standing
 from azul_env.rules.heaps import count_of, heap_of
 from azul_env.rules.projection import best_column, project
 from azul_env.rules.setting import COLOURS, COLUMNS, LINES, MAX_PLAYERS
@@ -126,7 +126,7 @@ def evaluate(state: State, me: int, weights: Weights) -> int:
         if rounds_to_come:
             values[player] += _prospects(state, player, wall, rounds_to_come, weights)
         total += values[player]
-    return wide((values[me] * players - total) / (players - 1))
+    return wide(lead_over_others(values[me], total, players))
 
 
 @inlined
