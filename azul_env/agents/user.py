@@ -2,18 +2,22 @@
 
 import contextlib
 import copy
+import functools
 import hashlib
 import importlib
 import importlib.util
 import inspect
 import os
 import sys
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from azul_env.agents.isolation import borrowing_globals, seed_globals
+from azul_env.agents.neighbours import Neighbours
 from azul_env.agents.protocol import Actions, AgentError, BatchAgent, Rows, Streams
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game, game_view
@@ -75,16 +79,18 @@ class UserAgent(BatchAgent):
     def _check_move(self, game: Game, move: Any, row: int) -> None:
         try:
             game.copy().play(move)
-        except AzulError as error:
+        except Exception as error:
             raise AgentError(f"{self.name} chose an illegal move. {error}", row) from None
 
     def _call(self, method: Any, *arguments: Any, row: int = 0) -> Any:
         try:
-            return method(*arguments)
-        except (Exception, SystemExit) as error:
-            wants_two = len(arguments) == 1 and "missing 1 required positional" in str(error)
-            advice = ". Wrap a function of observations and masks in policy_agent." * wants_two
-            raise AgentError(f"{self.name} raised {_describe(error)}{advice}", row) from error
+            with _running_users_code(self.name, self._origin, row):
+                return method(*arguments)
+        except AgentError as error:
+            if len(arguments) == 1 and "missing 1 required positional" in str(error):
+                advice = "Wrap a function of observations and masks in policy_agent."
+                error.args = (f"{error}. {advice}",)
+            raise
 
 
 class AnalysingUserAgent(UserAgent):
@@ -95,11 +101,15 @@ class AnalysingUserAgent(UserAgent):
         redrawn = game.copy(seed=int(self._streams[0, game.current_player]))
         values = self._call(self._agent.analyse, redrawn)
         try:
-            return {game.to_move(move): float(value) for move, value in values.items()}
-        except (AttributeError, TypeError, ValueError) as error:
+            numbers = {game.to_move(move): float(value) for move, value in values.items()}
+        except Exception as error:
             raise AgentError(
                 f"{self.name}'s analyse must give a dict of moves to numbers, not {quote(values)}."
             ) from error
+        if illegal := numbers.keys() - set(game.legal_moves()):
+            message = f"{self.name}'s analyse names illegal moves, which are left out."
+            warnings.warn(message, stacklevel=1)
+        return {move: value for move, value in numbers.items() if move not in illegal}
 
 
 def adopt(
@@ -107,10 +117,8 @@ def adopt(
 ) -> BatchAgent:
     """Any agent as a `BatchAgent`. A class is called with no arguments."""
     if inspect.isclass(agent):
-        try:
+        with _running_users_code(f"{agent.__name__}()", origin):
             agent = agent()
-        except Exception as error:
-            raise AzulError(f"{agent.__name__}() raised {_describe(error)}") from error
     if isinstance(agent, UserAgent) and name:  # such as a `policy_agent` in a user's file
         agent = copy.copy(agent)
         UserAgent.__init__(agent, agent._agent, name, seed, origin)
@@ -157,24 +165,29 @@ class Origin:
             raise AzulError(f"There is no file {quote(place)}.")
         return cls(place, name, path.resolve(), path.read_bytes())
 
+    @functools.cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.path if self.source is None else self.path.parent)
+
     def load(self) -> Any:
-        try:
+        with _running_users_code(f"Importing {quote(self.place)}", self):
             if self.source is None:
-                _search_in(self.path)  # as `python -m` would; an installed command does not
                 module = importlib.import_module(self.place)
             else:
                 module = _import_file(self.path, self.source)
-        except AzulError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise AzulError(f"Importing {quote(self.place)} raised {_describe(error)}") from error
         if not hasattr(module, self.name):
             advice = suggest(self.name, [each for each in vars(module) if not each.startswith("_")])
             raise AzulError(f"{quote(self.place)} has no {quote(self.name)}. {advice}")
         return getattr(module, self.name)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """What is pickled next, such as a `helper.Network`, is then looked up in this folder."""
+        self.neighbours.claim_names()
+        return {"place": self.place, "name": self.name, "path": self.path, "source": self.source}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self.neighbours.claim_names()
         self.load()
 
 
@@ -185,7 +198,6 @@ def import_object(spec: str) -> Any:
 def _import_file(path: Path, source: bytes) -> ModuleType:
     name = f"_azul_user_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
     if name not in sys.modules:
-        _search_in(path.parent)  # as `python file.py` would
         found = importlib.util.spec_from_file_location(name, path)
         assert found is not None
         module = sys.modules[name] = importlib.util.module_from_spec(found)
@@ -197,10 +209,14 @@ def _import_file(path: Path, source: bytes) -> ModuleType:
     return sys.modules[name]
 
 
-def _search_in(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-
-
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+@contextlib.contextmanager
+def _running_users_code(subject: str, origin: Origin | None, row: int = 0) -> Iterator[None]:
+    """The block gets its folder's modules. Anything that it raises, but Ctrl-C, is its fault."""
+    try:
+        with origin.neighbours.in_use() if origin else contextlib.nullcontext():
+            yield
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        message = f"{subject} raised {type(error).__name__}: {error}"
+        raise AgentError(message, row) from error

@@ -52,8 +52,8 @@ class UserPolicy(UserAgent):
 
     def analyse_each(self, states: States) -> Floats:
         answer, masks = self._answer(states, np.arange(len(states)))
-        chances = softmax(answer, 1) if answer.ndim == 2 else np.eye(masks.shape[1])[answer]
-        return np.where(masks, chances, np.nan).astype(np.float32)
+        probs = softmax(answer, 1) if answer.ndim == 2 else np.eye(masks.shape[1])[answer]
+        return np.where(masks, probs, np.nan).astype(np.float32)
 
     def _choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
         if not len(rows):
@@ -106,7 +106,7 @@ def _as_numbers(given: Any) -> NDArray[Any] | None:
     torch = sys.modules.get("torch")
     if torch and isinstance(given, torch.Tensor):
         given = (given.float() if given.dtype == torch.bfloat16 else given).numpy(force=True)
-    with contextlib.suppress(TypeError, ValueError, RuntimeError):
+    with contextlib.suppress(Exception):
         if not isinstance(given, tuple) and (found := np.asarray(given)).dtype.kind in "iuf":
             return found
     return None
