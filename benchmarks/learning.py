@@ -6,7 +6,7 @@ from pathlib import Path
 from time import process_time
 
 from azul_env.arena.matches import play_match
-from azul_env.networks.checkpoint import LATEST, read_checkpoint, shipped_path
+from azul_env.networks.checkpoint import LATEST, read_checkpoint
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 
@@ -14,7 +14,6 @@ GAMES, SEED = 2000, 2026
 
 
 def learning() -> Iterator[Check]:
-    old = shipped_path("moves", Setting())
     with tempfile.TemporaryDirectory() as folder:
         for preset in ("moves", "quick"):  # to compile
             _train(preset, Path(folder, f"first-{preset}"), steps=1)
@@ -23,14 +22,13 @@ def learning() -> Iterator[Check]:
             run, name = Path(folder, str(seed)), f"quick, seed {seed}"
             seconds, steps = _train("quick", run, seed=seed)
             speed = steps / seconds / (old_steps / old_seconds)
-            tally, _ = play_match(run, old, Setting(), games=GAMES, seed=SEED, domain="eval")
+            tally, _ = play_match(run, "moves", Setting(), games=GAMES, seed=SEED, domain="eval")
             yield Check(f"{name}: time, against moves", seconds / old_seconds, "×", at_most=1)
             yield Check(f"{name}: steps a second, against moves", speed, "×", at_least=3)
             yield Check(f"{name}: score against the shipped moves", tally.score, "", at_least=0.42)
 
     for setting in SETTINGS:
-        old = shipped_path("moves", setting)
-        tally, _ = play_match("ppo", old, setting, games=GAMES // 5, seed=SEED, domain="eval")
+        tally, _ = play_match("ppo", "moves", setting, games=GAMES // 5, seed=SEED, domain="eval")
         ours, theirs = tally.seconds / tally.moves
         yield Check(f"ppo, {setting}: a move, against moves", ours / theirs, "×", at_most=0.4)
 

@@ -18,19 +18,21 @@ from azul_env.support.errors import AzulError, one_of, quote, suggest
 class _BuiltIn(NamedTuple):
     """An agent's class, named so that only the agents in use are imported."""
 
-    module: str
+    module: str  # in azul_env
     name: str
     options: tuple[str, ...] = ()
 
 
 BUILT_IN = {
-    "random": _BuiltIn("random_bot", "RandomBot"),
-    "greedy": _BuiltIn("greedy", "GreedyBot"),
-    "heuristic": _BuiltIn("heuristic", "HeuristicBot"),
-    "search": _BuiltIn("search", "SearchBot", ("nodes", "ms")),
-    "ppo": _BuiltIn("policy_agent", "ShippedAgent", ("temperature",)),
-    "expert": _BuiltIn("expert", "Expert", ("nodes", "ms")),
+    "random": _BuiltIn("agents.random_bot", "RandomBot"),
+    "greedy": _BuiltIn("agents.greedy", "GreedyBot"),
+    "heuristic": _BuiltIn("agents.heuristic", "HeuristicBot"),
+    "search": _BuiltIn("agents.search", "SearchBot", ("nodes", "ms")),
+    "ppo": _BuiltIn("agents.policy_agent", "ShippedAgent", ("temperature",)),
+    "expert": _BuiltIn("agents.expert", "Expert", ("nodes", "ms")),
+    "moves": _BuiltIn("agents.policy_agent", "ShippedMovesAgent", ("temperature",)),
 }
+LADDER = ("random", "greedy", "heuristic", "search", "ppo", "expert")
 _STOCK_OPTIONS = ("temperature", "vecnormalize")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):\w+")
 LEVEL = re.compile(r"level:([0-9]{1,9})", re.IGNORECASE)
@@ -56,14 +58,14 @@ def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False
         return adopt(agent, seed=seed)
 
     name, _, options = (agent := plain_spec(agent)).partition(":")
-    if name in BUILT_IN:
-        kind = BUILT_IN[name]
-        built = getattr(importlib.import_module(f"azul_env.agents.{kind.module}"), kind.name)
-        return _named(built(seed, **_read_options(name, options, kind.options)), agent)
     if level := LEVEL.fullmatch(agent):
         from azul_env.agents.levels import LevelBot
 
         return LevelBot(int(level[1]), seed)
+    if is_built_in(agent):
+        kind = BUILT_IN[name]
+        built = getattr(importlib.import_module(f"azul_env.{kind.module}"), kind.name)
+        return _named(built(seed, **_read_options(name, options, kind.options)), agent)
     path, options = split_path(agent)
     if path is not None:
         return _from_path(path, options, agent, seed, allow_code)
@@ -71,23 +73,30 @@ def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False
         origin = Origin.of(agent)
         return adopt(origin.load(), agent, seed, origin)
     is_zip = split_path(f"{agent}.zip")[0] is not None  # SB3 adds that by itself
-    advice = f"Did you mean {quote(f'{agent}.zip')}?" if is_zip else suggest(name, BUILT_IN)
+    known = [*BUILT_IN, *(f"level:{number}" for number in range(1, 9))]
+    advice = f"Did you mean {quote(f'{agent}.zip')}?" if is_zip else suggest(name, known)
     raise AzulError(
         f"{quote(agent)} is not a built-in agent, an existing path, or an import such as "
         f"file.py:name. {advice}"
     )
 
 
+def is_built_in(spec: str) -> bool:
+    """The ladder and the levels come first. `PPO` and `moves` yield to a path or an import."""
+    name = spec.partition(":")[0]
+    if name in LADDER or LEVEL.fullmatch(spec):
+        return True
+    return name.lower() in BUILT_IN and not (split_path(spec)[0] or _IMPORT.fullmatch(spec))
+
+
 def plain_spec(spec: str) -> str:
-    """A built-in agent's spec in lower case: `PPO` is `ppo`, unless it is a path or an import."""
-    is_built_in = spec.lower().partition(":")[0] in BUILT_IN
-    return spec.lower() if is_built_in and not (split_path(spec)[0] or is_import(spec)) else spec
+    """The spec in lower case, if it is a built-in agent's."""
+    return spec.lower() if is_built_in(spec) else spec
 
 
 def is_import(spec: str) -> bool:
     """Whether loading this spec would run a user's code."""
-    is_built_in = spec.partition(":")[0] in BUILT_IN or LEVEL.fullmatch(spec)
-    return not is_built_in and split_path(spec)[0] is None and bool(_IMPORT.fullmatch(spec))
+    return not is_built_in(spec) and split_path(spec)[0] is None and bool(_IMPORT.fullmatch(spec))
 
 
 def split_path(spec: str) -> tuple[Path | None, str]:

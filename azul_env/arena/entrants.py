@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 from azul_env.agents.isolation import printing_to_stderr, seeded_globals
 from azul_env.agents.protocol import BatchAgent
-from azul_env.agents.specs import BUILT_IN, batch_agent, is_import, split_path
-from azul_env.agents.user import UserAgent
+from azul_env.agents.specs import batch_agent, is_built_in, is_import, split_path
+from azul_env.agents.user import Origin, UserAgent, adopt
 from azul_env.networks.checkpoint import BEST, LATEST, read_checkpoint, runs_of_sweep
 from azul_env.parallel.workers import PackedFiles, Workers
 from azul_env.support.errors import AzulError, quote
@@ -93,7 +93,7 @@ def folder_in(agent: Any) -> tuple[Path | None, str]:
     """The folder that a spec names, if any, and what to put after a path for the same options."""
     if isinstance(agent, os.PathLike):
         path, options = split_path(os.fspath(agent))
-    elif isinstance(agent, str) and agent.partition(":")[0] not in BUILT_IN:
+    elif isinstance(agent, str) and not is_built_in(agent):
         path, options = split_path(agent)
     else:
         return None, ""
@@ -138,11 +138,11 @@ class _Import:
     def __reduce__(self) -> tuple[Any, ...]:
         if not self.with_sources:
             return enter, (self.spec,)
-        place = self.spec.rpartition(":")[0]
-        files = [Path(place).expanduser().resolve()] if place.endswith(".py") else []
-        folder = files[0].parent if files else Path.cwd()
-        sources = PackedFiles.pack(folder, sorted({*files, *_modules_imported_from(folder)}))
-        return _enter_from, (sources, self.spec, files[0].name if files else None)
+        origin = Origin.of(self.spec)
+        folder, files = origin.neighbours.folder, [origin.path] if origin.source else []
+        with origin.neighbours.in_use():
+            sources = PackedFiles.pack(folder, sorted({*files, *_modules_imported_from(folder)}))
+        return _enter_from, (sources, self.spec, origin.path.relative_to(folder), origin.source)
 
 
 def _modules_imported_from(folder: Path) -> Iterator[Path]:
@@ -153,10 +153,9 @@ def _modules_imported_from(folder: Path) -> Iterator[Path]:
             yield from filter(os.path.isfile, (Path(f"{stem}.py"), stem / "__init__.py"))
 
 
-def _enter_from(sources: PackedFiles, spec: str, file: str | None) -> Entrant:
-    with tempfile.TemporaryDirectory(prefix="azul-") as folder:
+def _enter_from(sources: PackedFiles, spec: str, path: Path, source: bytes | None) -> Entrant:
+    place, _, name = spec.rpartition(":")
+    with tempfile.TemporaryDirectory(prefix="azul-") as folder, printing_to_stderr():
         sources.unpack(Path(folder))
-        sys.path.insert(0, folder)
-        agent = enter(f"{Path(folder, file)}:{spec.rpartition(':')[2]}" if file else spec).agent
-    agent.name = spec
-    return Entrant(agent, spec, spec)
+        origin = Origin(place, name, folder / path, source)
+        return Entrant(adopt(origin.load(), spec, origin=origin), spec, spec)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from azul_env.agents.specs import BUILT_IN
+from azul_env.agents.specs import LADDER
 from azul_env.arena.entrants import Entrant, Sweep, enter, enter_all, enter_sweep, listed
 from azul_env.arena.matches import Match, Series
 from azul_env.arena.results import Evaluation, Report, conditions
@@ -59,7 +59,7 @@ def evaluate(
     setting = setting_for([*runs, *opponents], num_players, wall)
     if vs is None:
         budgets = {} if setting == Setting() else {"expert": _QUICK_EXPERT}
-        opponents = [enter(budgets.get(name, name)) for name in BUILT_IN]
+        opponents = [enter(budgets.get(name, name)) for name in LADDER]
     elif not opponents:
         raise AzulError("vs names no opponent. Leave it out to play the built-in agents.")
     games = _MOST_TESTED_GAMES if games is None and test else games

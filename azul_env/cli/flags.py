@@ -61,6 +61,7 @@ AllowCode = Annotated[
 Speed = Annotated[float, typer.Option(callback=_checked_speed, help="Moves a second.")]
 Position = Annotated[str | None, path_option("FILE|TEXT", "Start from this position.")]
 Save = Annotated[Path | None, path_option("FILE", "Add the game to this replay file.")]
+SaveGames = Annotated[str | None, path_option("FILE", "Add the games to this replay file.")]
 
 Out = Annotated[str | None, path_option("DIR", "The run folder. Default: runs/NAME.")]
 Overrides = Annotated[
@@ -89,6 +90,6 @@ def with_seed(overrides: list[str] | None, seed: int | None) -> list[str]:
 
 def as_spec(folder: Path) -> str:
     """A folder's name, such that `azul eval` will not take it for a built-in agent's."""
-    from azul_env.agents.specs import BUILT_IN
+    from azul_env.agents.specs import is_built_in
 
-    return printable(f"./{folder}" if str(folder).partition(":")[0] in BUILT_IN else folder)
+    return printable(f"./{folder}" if is_built_in(str(folder)) else folder)

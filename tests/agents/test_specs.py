@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from azul_env import Agent, Game, load_agent
+from azul_env.agents.levels import LEVELS
 from azul_env.agents.specs import BUILT_IN
+from azul_env.networks.checkpoint import shipped_path
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError
 from tests.arena.checkpoints import write_untrained
@@ -115,3 +117,18 @@ def test_a_users_agent_cannot_see_the_next_deal():
 def test_a_bad_spec_names_its_fault(spec, message):
     with pytest.raises(AzulError, match=message):
         load_agent(spec)
+
+
+def test_the_advice_lists_the_levels():
+    with pytest.raises(AzulError, match=f"level:{len(LEVELS)}\\.$"):
+        load_agent("zzz")
+
+
+def test_moves_is_the_old_agent_unless_it_is_a_path_or_an_import():
+    shipped = load_agent(shipped_path("moves", Setting()))
+    assert moves_of(load_agent("moves")) == moves_of(load_agent("Moves")) == moves_of(shipped)
+    Path("moves.py").write_text(MINE)
+    assert moves_of(load_agent("moves:first")) == moves_of(load_agent("specs_mine.py:first"))
+    weights = write_untrained("moves/best.safetensors", seed=0)
+    for spec in ("moves", "moves:temperature=1"):
+        assert load_agent(spec).weights_hash(Setting()) == weights

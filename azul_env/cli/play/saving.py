@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
-from azul_env.agents.specs import BUILT_IN, LEVEL, plain_spec, split_path
+from azul_env.agents.specs import is_built_in, split_path
 from azul_env.cli.viewer.live import LiveGame
 from azul_env.replay.checking import checked_replay
 from azul_env.replay.reading import find_record, game_name, read_records
@@ -82,8 +82,7 @@ def read_saved(path: Path, number: int | None, *, retrying: bool) -> SavedGame:
 
 def check_harmless(spec: str) -> None:
     """A spec from a file must not import code unless the user allows it."""
-    is_built_in = plain_spec(spec).partition(":")[0] in BUILT_IN or LEVEL.fullmatch(spec)
-    if not is_built_in and split_path(spec)[0] is None:
+    if not is_built_in(spec) and split_path(spec)[0] is None:
         raise AzulError(
             f"The saved player {quote(spec)} is not a built-in agent or a checkpoint. "
             "Pass --allow-code to import it, or choose the opponents with --vs."
