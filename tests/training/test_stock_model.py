@@ -46,7 +46,7 @@ def test_a_model_and_its_zip_play_as_predict_does(azul):
     assert env.step(env.reset(seed=0)[1]["action_mask"].argmax())[2] is False
 
 
-def test_a_zip_serves_every_command_but_only_with_leave(azul):
+def test_a_zip_serves_every_command_but_only_with_leave(azul, monkeypatch):
     trained(gymnasium.make("Azul-v0")).save("m.zip")
     for command in (
         "watch m.zip:temperature=1 random --save games",
@@ -58,6 +58,7 @@ def test_a_zip_serves_every_command_but_only_with_leave(azul):
         assert (refused.status, "--allow-code" in refused.err) == (2, True)
         assert azul(command, "--allow-code").status == 0
     before = random.getstate()
+    monkeypatch.setattr("torch.cuda.manual_seed_all", pytest.fail)
     load_agent("m.zip", allow_code=True)
     assert random.getstate() == before
 

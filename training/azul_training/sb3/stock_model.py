@@ -21,7 +21,8 @@ from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote
 from azul_training.runs.torch_glue import using_threads
 
-_UNUSED = {"learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0}  # code of another Python
+# The schedules may be code of another Python, and with a seed SB3 would reseed CUDA's generators.
+_UNUSED = {"learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0, "seed": None}
 _OR_WRAP = "Play any other model through azul_env.policy_agent."
 
 
@@ -73,7 +74,7 @@ def load_stock_agent(
     path: Path, name: str, seed: int | None, vecnormalize: str | None = None, temperature: float = 0
 ) -> StockAgent:
     """This unpickles both files."""
-    with borrowing_globals(), path.open("rb") as file:  # loading seeds those generators
+    with borrowing_globals(), path.open("rb") as file:  # a new network draws from those
         try:
             model = MaskablePPO.load(file, device="cpu", custom_objects=_UNUSED)
         except Exception as error:
