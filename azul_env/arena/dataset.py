@@ -23,7 +23,7 @@ _GAMES_PER_TASK = 64  # for fast agents; slow ones get one, to spread well and t
 class Dataset(NamedTuple):
     setting: Setting
     seed: int
-    explore: float  # the chance that a move is drawn from all legal ones
+    explore: float  # the probability that a move is drawn from all legal ones
 
     def play(self, entrant: Entrant, games: int, workers: Workers) -> Results[dict[str, Piece]]:
         """Yield the number of games so far and the latest ones' rows, the same on any workers."""
@@ -57,9 +57,9 @@ class _Task(NamedTuple):
 def _play_task(task: _Task) -> dict[str, Piece]:
     (setting, seed, explore), entrant, numbers = task.dataset, task.entrant(), task.numbers
     games = Games(len(numbers), *setting, seed=derive_seed(seed, "dataset") + numbers.start)
-    chance = derive_seed(seed, "dataset", numbers.start)
-    with isolating_user_code([entrant], chance):
-        turns = list(_turns(entrant.agent, games, explore, np.random.default_rng(chance)))
+    task_seed = derive_seed(seed, "dataset", numbers.start)
+    with isolating_user_code([entrant], task_seed):
+        turns = list(_turns(entrant.agent, games, explore, np.random.default_rng(task_seed)))
 
     arrays = {name: np.concatenate([turn[name] for turn in turns]) for name in turns[0]}
     rows, movers, players = arrays["games"], arrays["players"], np.arange(setting.num_players)
@@ -72,16 +72,16 @@ def _play_task(task: _Task) -> dict[str, Piece]:
 
 
 def _turns(
-    agent: BatchAgent, games: Games, explore: float, generator: np.random.Generator
+    agent: BatchAgent, games: Games, explore: float, rng: np.random.Generator
 ) -> Iterator[Arrays]:
     """Play the games to their end. Yields the rows of each step."""
-    streams = generator.integers(2**64, size=(len(games), MAX_PLAYERS), dtype=np.uint64)
+    streams = rng.integers(2**64, size=(len(games), MAX_PLAYERS), dtype=np.uint64)
     while len(rows := np.flatnonzero(~games.is_over)):
         playing, actions = games[rows], np.zeros(len(games), np.int64)
         agent.choose(states_in(games), rows, streams, actions)
         masks, choices = playing.action_masks(), actions[rows]
-        drawn = (masks.cumsum(1) > generator.integers(masks.sum(1))[:, None]).argmax(1)
-        actions[rows] = np.where(generator.random(len(rows)) < explore, drawn, choices)
+        drawn = (masks.cumsum(1) > rng.integers(masks.sum(1))[:, None]).argmax(1)
+        actions[rows] = np.where(rng.random(len(rows)) < explore, drawn, choices)
         yield {
             "observations": playing.observe(),
             "masks": masks,

@@ -66,8 +66,8 @@ def run_series(
         finally:
             saver.add(series.take_replays())
     if log and (series.games or saver.problem):
-        share = "" if saver.added == series.games else f"only {saver.added:,} of the "
-        bar.say(f"Added {share}{counted(series.games, 'game')} to {log.path}.")
+        part = "" if saver.added == series.games else f"only {saver.added:,} of the "
+        bar.say(f"Added {part}{counted(series.games, 'game')} to {log.path}.")
     result = summarise()
     if stop := _why_it_stopped(series, saver):
         stop.result = result

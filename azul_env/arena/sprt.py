@@ -54,7 +54,7 @@ def _log_likelihood(deals: Sequence[int], elo: float) -> float:
     """
     score = 1 / (1 + math.exp(-elo / ELO_PER_LOG_ODDS))
     gaps = [(count or _UNSEEN, step / (len(deals) - 1) - score) for step, count in enumerate(deals)]
-    low, high = -1 / (1 - score), 1 / score  # between these, every chance stays positive
+    low, high = -1 / (1 - score), 1 / score  # between these, every probability stays positive
     for _ in range(45):
         tilt = (low + high) / 2
         is_too_low = sum(count * gap / (1 + tilt * gap) for count, gap in gaps) > 0

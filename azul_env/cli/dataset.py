@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from azul_env.cli import flags
-from azul_env.support.atomic import check_writable
+from azul_env.support.atomic import check_writable, unused_path
 from azul_env.support.errors import AzulError, whole_number
+from azul_env.support.locks import locked
 from azul_env.support.printing import counted, printable
 from azul_env.support.signals import uninterrupted
 
@@ -23,7 +24,7 @@ def command(
     out: Annotated[str, flags.path_option("FILE.npz", "The file to write, which must be new.")],
     games: Annotated[int, typer.Option(help="Games to play, each on deals of its own.")] = 1000,
     explore: Annotated[
-        float, typer.Option(help="The chance that a random move replaces the agent's.")
+        float, typer.Option(help="The probability that a random move replaces the agent's.")
     ] = 0.05,
     seed: flags.Seed = 0,
     players: flags.Players = None,
@@ -42,7 +43,7 @@ def command(
 
     games, seed = whole_number("The number of games", games, 1), whole_number("The seed", seed, 0)
     if not 0 <= explore <= 1:
-        raise AzulError(f"--explore is a chance from 0 to 1, such as 0.05, not {explore:g}.")
+        raise AzulError(f"--explore is a probability from 0 to 1, such as 0.05, not {explore:g}.")
     _check_new(out)
     entrant = enter(agent, allow_code=allow_code)
     dataset = Dataset(setting_for([entrant], players, wall), seed, explore)
@@ -50,7 +51,8 @@ def command(
     if entrant.agent.analysis is None:
         warnings.warn(f"{entrant.name} has no analyse, so there will be no values.", stacklevel=1)
 
-    with GrowingArrays(out) as arrays:
+    Path(out).parent.mkdir(parents=True, exist_ok=True)
+    with locked(Path(out)), GrowingArrays(out) as arrays:
         added = 0
         try:
             with (
@@ -66,15 +68,21 @@ def command(
         finally:  # the finished games outlast Ctrl-C, an agent's fault and a lost cluster
             if added:
                 with uninterrupted():
+                    if _is_taken(out):  # meanwhile, by a program that the lock did not keep out
+                        arrays.path = out = str(unused_path(Path(out)))
                     arrays.save(metadata=json.dumps(dataset.metadata(entrant, added)))
-                    share = "" if added == games else f"only {added:,} of the "
-                    amount = f"{share}{counted(games, 'game')}, {counted(arrays.rows, 'move')}"
+                    part = "" if added == games else f"only {added:,} of the "
+                    amount = f"{part}{counted(games, 'game')}, {counted(arrays.rows, 'move')}"
                     print(f"Wrote {amount}, to {printable(out)}.", file=sys.stderr)
+
+
+def _is_taken(out: str) -> bool:
+    return Path(out).exists() and (Path(out).stat().st_size > 0 or not Path(out).is_file())
 
 
 def _check_new(out: str) -> None:
     check_writable(out)
-    if Path(out).exists() and (Path(out).stat().st_size or not Path(out).is_file()):
+    if _is_taken(out):
         raise AzulError(f"{out} is there already. Give another name, or remove it.")
     if Path(out).suffix.lower() != ".npz":
         warnings.warn(f"{out} will be in NumPy's .npz format, whatever its name.", stacklevel=2)

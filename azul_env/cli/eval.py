@@ -4,27 +4,17 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import (
-    AllowCode,
-    AsJson,
-    Jobs,
-    Players,
-    Ray,
-    Seed,
-    Wall,
-    argument,
-    option,
-    path_option,
-)
+from azul_env.cli import flags
 
 
 def command(
     agent: Annotated[
-        str, argument("AGENT", "A bot, a checkpoint, a run or sweep, model.zip or file.py:name.")
+        str,
+        flags.argument("AGENT", "A bot, a checkpoint, a run, model.zip or file.py:name."),
     ],
     vs: Annotated[
         list[str] | None,
-        option("SPEC", "An opponent; repeat it for more matches. [default: every built-in agent]"),
+        flags.option("SPEC", "An opponent; may be repeated. Default: the whole ladder."),
     ] = None,
     games: Annotated[
         int | None,
@@ -34,16 +24,16 @@ def command(
     ] = None,
     sprt: Annotated[
         str | None,
-        option("ELO0,ELO1", "Play until a sequential test decides between these Elo leads."),
+        flags.option("ELO0,ELO1", "Play until a sequential test decides between these Elo leads."),
     ] = None,
-    seed: Seed = 0,
-    players: Players = None,
-    wall: Wall = None,
-    as_json: AsJson = False,
-    save: Annotated[str | None, path_option("FILE", "Add the games to this replay file.")] = None,
-    jobs: Jobs = 1,
-    ray: Ray = None,
-    allow_code: AllowCode = False,
+    seed: flags.Seed = 0,
+    players: flags.Players = None,
+    wall: flags.Wall = None,
+    as_json: flags.AsJson = False,
+    save: flags.SaveGames = None,
+    jobs: flags.Jobs = 1,
+    ray: flags.Ray = None,
+    allow_code: flags.AllowCode = False,
 ) -> None:
     """Measure an agent in matches against others."""
     from azul_env.arena.evaluation import evaluate

@@ -53,13 +53,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with stopping_as_on_ctrl_c(), warnings.catch_warnings(), _telling_of_compilation():
             warnings.showwarning = lambda message, *_, **__: _tell("Warning:", str(message))
-            app(args=argv, prog_name="azul")
+            try:
+                app(args=argv, prog_name="azul")
+            finally:
+                _flush_output()
     except SystemExit as done:
         return done.code if isinstance(done.code, int) else int(done.code is not None)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
         return _PIPE_CLOSED
     except AzulError as error:
         _tell("Error:", str(error))
@@ -68,6 +70,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         _tell("Error:", f"{error.filename}: {error.strerror}." if error.filename else str(error))
         return _BAD_INPUT
     return 0
+
+
+def _flush_output() -> None:
+    """If the output is a closed pipe or a full disk, say so here and not again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        error.filename = "standard output"
+        raise
 
 
 def _print_version(asked: bool) -> None:

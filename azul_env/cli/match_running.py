@@ -1,6 +1,5 @@
 """Printing the result of matches, or what is left of it when they stop early."""
 
-import itertools
 import json
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from azul_env.arena.results import Result
 from azul_env.arena.running import Interrupted, PlayFailedError
 from azul_env.replay.replay import Replay
 from azul_env.replay.writing import ReplayLog
+from azul_env.support.atomic import unused_path, writing_to
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import pasteable
 
@@ -25,7 +25,8 @@ def print_result(
         result, stop = error.result, error
     try:
         if text := json.dumps(result.to_dict(), indent=2) if as_json else str(result):
-            print(text, flush=True)
+            with writing_to("standard output"):
+                print(text, flush=True)
     finally:  # the terminal may have gone
         keep(result)
     if isinstance(stop, Interrupted):
@@ -37,8 +38,7 @@ def print_result(
 
 
 def _save_failed_game(replay: Replay) -> str:
-    paths = (Path(f"failed-game-{number}.jsonl") for number in itertools.count(1))
-    path = next(each for each in paths if not each.exists())
+    path = unused_path(Path("failed-game.jsonl"))
     try:
         ReplayLog(path).add(replay)
     except (AzulError, OSError):

@@ -4,33 +4,23 @@ from typing import Annotated
 
 import typer
 
-from azul_env.cli.flags import (
-    AllowCode,
-    AsJson,
-    Jobs,
-    Ray,
-    Seed,
-    Wall,
-    argument,
-    check_output,
-    path_option,
-)
+from azul_env.cli import flags
 
 
 def command(
     specs: Annotated[
-        list[str], argument("SPEC ...", "Agents, or one run folder for all its checkpoints.")
+        list[str], flags.argument("SPEC ...", "Agents, or one run folder for all its checkpoints.")
     ],
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 200,
-    seed: Seed = 0,
-    wall: Wall = None,
-    as_json: AsJson = False,
+    seed: flags.Seed = 0,
+    wall: flags.Wall = None,
+    as_json: flags.AsJson = False,
     csv: Annotated[
-        str | None, path_option("FILE", "Write the ratings and the cross table.")
+        str | None, flags.path_option("FILE", "Write the ratings and the cross table.")
     ] = None,
-    jobs: Jobs = 1,
-    ray: Ray = None,
-    allow_code: AllowCode = False,
+    jobs: flags.Jobs = 1,
+    ray: flags.Ray = None,
+    allow_code: flags.AllowCode = False,
 ) -> None:
     """Rate agents in a two-player round robin, with greedy at 1000."""
     from azul_env.arena.results import Result
@@ -43,7 +33,7 @@ def command(
             write_atomically(csv, report_as_csv(report))
 
     if csv is not None:
-        check_output(csv, "csv")
+        flags.check_output(csv, "csv")
     print_result(
         lambda: tournament(
             specs, games, seed=seed or 0, wall=wall, jobs=jobs, ray=ray, allow_code=allow_code

@@ -24,6 +24,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from azul_env.parallel.workers import ATTEMPTS, KEPT_DYING, Workers, attempt, result_of, shared
+from azul_env.support.atomic import append_whole
 from azul_env.support.errors import AzulError
 from azul_env.support.signals import handling
 
@@ -70,7 +71,7 @@ class Processes(Workers):
 
     def share(self, value: Any) -> Callable[[], Any]:
         path = Path(self._folder.name, secrets.token_hex(8))
-        path.write_bytes(cloudpickle.dumps(value))
+        append_whole(path, cloudpickle.dumps(value))
         return functools.partial(shared, Path.read_bytes, path)
 
     def close(self) -> None:

@@ -16,6 +16,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from azul_env.support.atomic import write_atomically
 from azul_env.support.errors import AzulError, whole_number
 
 Task = TypeVar("Task")
@@ -136,5 +137,4 @@ class PackedFiles(NamedTuple):
 
     def unpack(self, folder: Path) -> None:
         for name, content in self.files:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
+            write_atomically(folder / name, content)

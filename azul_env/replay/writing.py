@@ -5,7 +5,7 @@ import gzip
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from azul_env.replay.reading import MAX_GAME, read_records
 from azul_env.replay.replay import Replay
 from azul_env.support.atomic import StrPath, append_whole, check_writable, is_stream, replacing
 from azul_env.support.errors import AzulError
+from azul_env.support.locks import locked
 from azul_env.support.streams import DECODER, CutOffError, name_of, open_bytes, text_chunks
 
 Record = dict[str, Any]
@@ -40,7 +41,7 @@ class ReplayLog:
         check_writable(path)
         self.path = Path(path).absolute()
         if self.path.is_file():
-            with _locked(self.path):
+            with locked(self.path, wait=True):
                 self._make_appendable()
 
     def add(self, replay: Replay) -> None:
@@ -52,7 +53,7 @@ class ReplayLog:
             _write_records(self.path, [record], _named_gz(self.path))
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with _locked(self.path):
+        with locked(self.path, wait=True):
             self.path.open("ab").close()
             self._make_appendable()  # another writer may have been killed
             data = (
@@ -64,7 +65,7 @@ class ReplayLog:
     def replace_record(self, old: Record, new: Record) -> None:
         """Put `new` in the place of the first game that equals `old`, or else at the end."""
         if self.path.is_file():
-            with _locked(self.path):
+            with locked(self.path, wait=True):
                 records = read_records(self.path)
                 before = takewhile(lambda record: record != old, records)  # this uses up `old` too
                 _write_records(self.path, chain(before, [new], records), _is_gzipped(self.path))
@@ -128,18 +129,3 @@ def _is_whole_from(path: Path, offset: int) -> bool:
     except (ValueError, RecursionError, EOFError, gzip.BadGzipFile, zlib.error):
         return False
     return line.endswith(b"\n")
-
-
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Keep other writers out, by a lock file that stands beside this one only meanwhile."""
-    from filelock import FileLock  # slow to import
-
-    target = path.resolve()
-    lock_file = target.with_name(f".{target.name[:40]}.lock")
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):  # a file system without locks
-            stack.enter_context(FileLock(lock_file, mode=0o666, poll_interval=0.005))
-            if os.name == "posix":  # on Windows, filelock removes it
-                stack.callback(lock_file.unlink, missing_ok=True)  # those who wait make a new one
-        yield

@@ -1,6 +1,7 @@
 """Writing a file whole or not at all."""
 
 import contextlib
+import itertools
 import os
 import secrets
 import shutil
@@ -39,25 +40,40 @@ def is_stream(path: StrPath) -> bool:
     return Path(path).exists() and not Path(path).is_file()
 
 
+def unused_path(path: Path) -> Path:
+    """For a.npz, the first of a-1.npz, a-2.npz and so on that does not exist."""
+    paths = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(1))
+    return next(each for each in paths if not each.exists())
+
+
 def write_atomically(path: StrPath, data: bytes | str) -> None:
     """Replace a file, making its folder if need be. Text is written as UTF-8."""
     with replacing(path) as stream:
         stream.write(data.encode() if isinstance(data, str) else data)
 
 
+@contextlib.contextmanager
+def writing_to(name: StrPath, draft: Path | None = None) -> Iterator[None]:
+    """Put this name in an error that has none, such as a full disk's, or only that of a draft."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
+            error.filename = os.fspath(name)
+        raise
+
+
 def append_whole(path: Path, data: bytes, *, sync: bool = False) -> None:
     """Add all of `data` to a file, or none of it. `sync` waits until it is on the disk."""
-    with path.open("ab", buffering=0) as file:
+    with writing_to(path), path.open("ab", buffering=0) as file:
         size = file.seek(0, os.SEEK_END)
         try:
             while data:
                 data = data[file.write(data) :]
             if sync:
                 os.fsync(file.fileno())
-        except BaseException as error:
+        except BaseException:
             file.truncate(size)
-            if isinstance(error, OSError) and error.errno:
-                error.filename = os.fspath(path)
             raise
 
 
@@ -66,24 +82,21 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A stream whose content replaces the file when the block ends, unless it raises."""
     check_writable(path)
     if is_stream(path):
-        with Path(path).open("wb") as stream:
+        with writing_to(path), Path(path).open("wb") as stream:
             yield stream
         return
     target = Path(os.path.realpath(path))  # a link stays a link
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("xb") as stream:
+        with writing_to(path, draft), draft.open("xb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         with contextlib.suppress(OSError):
             shutil.copymode(target, draft)
-        _move_over(draft, target)
-    except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):
-            error.filename = os.fspath(path)
-        raise
+        with writing_to(path, draft):
+            _move_over(draft, target)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.format import dtype_to_descr, write_array, write_array_header_1_0
 from numpy.typing import NDArray
 
-from azul_env.support.atomic import StrPath, replacing
+from azul_env.support.atomic import StrPath, replacing, writing_to
 
 _FASTEST, _BLOCK = 1, 1 << 20  # a level of compression, and bytes to copy at once
 
@@ -35,7 +35,8 @@ class GrowingArrays(contextlib.ExitStack):
 
     def __init__(self, path: StrPath) -> None:
         super().__init__()
-        self.rows, self._path = 0, path
+        self.enter_context(writing_to(path))
+        self.rows, self.path = 0, path
         self._arrays: dict[str, tuple[Piece, IO[bytes]]] = {}
 
     def add(self, pieces: Mapping[str, Piece]) -> None:
@@ -48,7 +49,7 @@ class GrowingArrays(contextlib.ExitStack):
 
     def save(self, **texts: str) -> None:
         with (
-            replacing(self._path) as stream,
+            replacing(self.path) as stream,
             zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=_FASTEST) as archive,
         ):
             for name, (first, spool) in self._arrays.items():
@@ -67,6 +68,4 @@ class GrowingArrays(contextlib.ExitStack):
 
     def _open_spool(self) -> IO[bytes]:
         """The system's own folder for such files is often in memory."""
-        folder = Path(self._path).parent
-        folder.mkdir(parents=True, exist_ok=True)
-        return tempfile.TemporaryFile(dir=folder)
+        return tempfile.TemporaryFile(dir=Path(self.path).parent)

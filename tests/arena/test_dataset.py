@@ -1,5 +1,6 @@
 """`azul dataset`."""
 
+import errno
 import json
 import signal
 import tracemalloc
@@ -10,6 +11,7 @@ import pytest
 
 from azul_env import Game, action_mask, load_agent, observe
 from azul_env.rules.chance import derive_seed
+from azul_env.support.locks import locked
 from azul_env.support.npz import GrowingArrays, Piece
 
 TWO_PLAYERS = Path(__file__).parents[1] / "data" / "checkpoints" / "version-1-mlp.safetensors"
@@ -88,7 +90,11 @@ def test_no_game_is_repeated_and_jobs_change_nothing(azul):
 
 @pytest.mark.parametrize(
     ("stop", "status"),
-    [("signal.raise_signal(signal.SIGTERM)", 128 + signal.SIGTERM), ("1 / 0", 2)],
+    [
+        ("signal.raise_signal(signal.SIGTERM)", 128 + signal.SIGTERM),
+        ("1 / 0", 2),
+        ("raise GeneratorExit", 2),
+    ],
 )
 def test_the_finished_games_outlast_a_signal_and_a_fault(azul, stop, status):
     Path("bot.py").write_text(STOPPING.format(stop=stop))
@@ -137,3 +143,44 @@ def test_bad_input_is_refused_and_nothing_is_written(azul, line, message):
     run = azul(f"dataset {line}")
     assert (run.status, message in run.err) == (2, True)
     assert [path.read_text() for path in Path().iterdir()] == ["mine"]
+
+
+def test_values_of_illegal_moves_are_left_out(azul):
+    Path("bot.py").write_text(
+        "class Bot:\n"
+        "    def act(self, game): return game.legal_moves()[0]\n"
+        "    def analyse(self, game): return dict.fromkeys(range(180), 1.0)\n"
+    )
+    assert "names illegal moves" in azul("dataset bot.py:Bot --games 1 --out d.npz").err
+    assert np.array_equal(~np.isnan(load()["values"]), load()["masks"] == 1)
+
+
+def test_a_second_writer_is_refused(azul):
+    with locked(Path("d.npz")):
+        run = azul("dataset greedy --games 1 --out d.npz")
+    assert (run.status, run.err) == (2, "Error: Another process is writing to 'd.npz'.\n")
+    assert not list(Path().iterdir())
+
+
+def test_without_locks_it_goes_on_and_replaces_nothing(azul, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    Path("bot.py").write_text(STOPPING.format(stop="open('d.npz', 'w').write('theirs')"))
+    run = azul("dataset bot.py:act --games 3 --out d.npz")
+    assert "cannot be locked (No locks available)" in run.err
+    assert "to d-1.npz" in run.err
+    assert (Path("d.npz").read_text(), load("d-1.npz")["metadata"]["games"]) == ("theirs", 3)
+
+
+def test_a_full_disk_names_the_file(azul):
+    resource = pytest.importorskip("resource")
+    azul("dataset greedy --games 1 --out first.npz")  # so that nothing is compiled on the full disk
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        run = azul("dataset greedy --games 64 --out d.npz")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (run.status, run.err) == (2, "Error: d.npz: File too large.\n")

@@ -177,6 +177,24 @@ def test_a_failure_keeps_the_earlier_matches(azul):
     assert [each.forfeit is None for each in read_replays("games")] == [True] * 4 + [False]
 
 
+@pytest.mark.parametrize("error", ["SystemExit", "BaseException", "GeneratorExit"])
+def test_so_does_anything_that_an_agent_raises(azul, error):
+    Path("odd.py").write_text(
+        f"def act(game): raise {error}\nclass Bot:\n    def __init__(self): raise {error}"
+    )
+    run = azul("eval greedy --vs random --vs odd.py:act --games 4 --json")
+    assert (run.status, len(run.json["results"])) == (2, 1)
+    assert f"Bot() raised {error}" in azul("eval odd.py:Bot").err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_standard_output_is_named():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "azul_env", "eval", "random", "--vs", "random"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.stderr.endswith("Error: standard output: No space left on device.\n")
+
+
 def test_ctrl_c_reports_and_saves_the_finished_games(azul):
     run = azul("eval mine.py:Impatient --vs random --vs greedy --games 100 --json --save games")
     (result,) = run.json["results"]

@@ -14,12 +14,11 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import filelock
-
 from azul_env.networks.checkpoint import BEST, LATEST
 from azul_env.support.atomic import StrPath, check_writable, write_atomically
 from azul_env.support.documents import read_json
 from azul_env.support.errors import AzulError, quote
+from azul_env.support.locks import FOLDER_LOCK, locked
 from azul_env.support.printing import pasteable
 from azul_training.runs import config_files
 from azul_training.runs.config_files import Config, Overrides, Section, Source, load_config
@@ -27,7 +26,6 @@ from azul_training.runs.config_files import Config, Overrides, Section, Source, 
 Loaded = TypeVar("Loaded")
 
 CONFIG, RECORD, STATE = "config.yaml", "run.json", "state.safetensors"
-_LOCK = ".lock"
 _VERSION = 1
 _LIBRARIES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -62,13 +60,9 @@ class Launch(Generic[Config]):
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be the folder's only writer. The system frees the lock when the process dies."""
+        """Be the folder's only writer."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.folder / _LOCK).acquire(timeout=0)
-        except filelock.Timeout:
-            raise AzulError(f"Another process is writing to {quote(str(self.folder))}.") from None
-        with lock:
+        with locked(self.folder):
             if self.is_new:
                 _check_free(self.folder)
             for draft in self.folder.rglob(".*.tmp"):  # of a write that was killed
@@ -187,7 +181,7 @@ def _check_free(folder: Path) -> None:
             f"{quote(str(folder))} already holds a run. Go on with --resume, or give another --out."
         )
     paths = folder.iterdir() if folder.is_dir() else ()
-    if not all(path.name == _LOCK or path.match(".*.tmp") for path in paths):
+    if not all(path.name == FOLDER_LOCK or path.match(".*.tmp") for path in paths):
         raise AzulError(f"{quote(str(folder))} is not empty. Give a new folder with --out.")
     check_writable(folder / CONFIG)
 
