@@ -14,10 +14,10 @@ from azul_env.encoding.facts import NOTHING, NUM_FACTS
 from azul_env.networks.checkpoint import Checkpoint, read_shipped
 from azul_env.networks.layers import OUTPUTS
 from azul_env.networks.value import CHANCES, NETWORK, TABLE_GRAIN, VALUE_ARCHITECTURE
-from azul_env.rules.game import Game
+from azul_env.rules.game import Game, states_of
 from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
-from azul_env.rules.state import States, setting_of
+from azul_env.rules.state import States, is_over, setting_of
 from azul_env.search.pruned_alpha_beta import PRUNED_SEARCH, think
 from azul_env.search.transposition import NO_MOVE
 from azul_env.search.tree_search import TREE_SEARCH, grow
@@ -68,7 +68,7 @@ class Expert(Searcher):
 
     def win_chances(self, game: Game) -> tuple[float, ...]:
         """Each seat's expected share of the win, between experts. A proved result is exact."""
-        if game.is_over:
+        if is_over(states_of(game)[0]):
             return tuple(
                 (seat in game.winners) / len(game.winners) for seat in range(game.num_players)
             )

@@ -207,7 +207,7 @@ def _checked_index(index: Any) -> Any:
     if isinstance(index, slice):
         return index
     rows = np.asarray(index)
-    if rows.ndim > 1 or isinstance(index, tuple | bool):
+    if rows.ndim > 1 or isinstance(index, tuple) or (rows.dtype == bool and not rows.ndim):
         raise IndexError(f"Games has one dimension, so {quote(index)} is no index of it.")
     return rows if rows.size else rows.astype(np.int64)
 

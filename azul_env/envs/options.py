@@ -83,6 +83,8 @@ class Options(NamedTuple):
         self, reset_options: Mapping[str, Any] | None, chosen: NDArray[np.bool_] = _ONE_GAME
     ) -> Start | None:
         """Where `reset` is to start the chosen games from, with the deals that are to follow."""
+        if not isinstance(reset_options, Mapping) and reset_options:
+            raise AzulError(f"The options of reset() must be a dict, not {quote(reset_options)}.")
         if not reset_options:
             return None
         for key in reset_options.keys() - {*_RESET_OPTIONS, *_LIBRARIES_OPTIONS}:

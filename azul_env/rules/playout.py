@@ -17,8 +17,9 @@ _MOST_BLOCKS = MAX_SOURCES + 1
 
 def playouts(game: Game, n: int, *, seed: int | None = None) -> NDArray[np.int64]:
     """The final scores, shape (n, players), of `n` random games from here on redrawn deals."""
+    states = states_of(game)
     scores = np.empty((whole_number("n", n, 0), game.num_players), np.int64)
-    play_out(states_of(game), checked_seed(seed), scores)
+    play_out(states, checked_seed(seed), scores)
     return scores
 
 

@@ -1,6 +1,7 @@
 """Drive every kernel of the envs, encodings, bots and search, and save all that they give.
 
-Run as `python -m tests.compiled.exercise OUT.npz`, under any of numba's switches.
+Run as `python -m tests.compiled.exercise OUT.npz`, under any of numba's switches. Tests that are
+named after the file run next, and so find the kernels compiled.
 """
 
 import sys
@@ -8,6 +9,7 @@ import warnings
 
 import gymnasium
 import numpy as np
+import pytest
 
 import azul_env
 from azul_env import Game, Games, load_agent
@@ -69,3 +71,5 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", "overflow", module=HASHING)
     results = {f"{each}: {name}": got for each in SETTINGS for name, got in exercise(each)}
     np.savez(sys.argv[1], **results)
+    if tests := sys.argv[2:]:
+        sys.exit(pytest.main(["-xq", "-p", "no:cacheprovider", *tests]))

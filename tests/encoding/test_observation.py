@@ -7,7 +7,6 @@ import pytest
 
 from azul_env import Game, action_mask, observation_sections, observe
 from azul_env.encoding.afterstates import afterstates_of
-from azul_env.encoding.facts import NUM_FACTS
 from azul_env.encoding.observation import (
     TABLE,
     decode,
@@ -77,8 +76,6 @@ def test_any_numbers_decode_to_a_position_that_breaks_no_rule(setting):
                 assert np.array_equal(states[row][field], rebuilt[field])
 
     afterstates, starts = afterstates_of(states)
-    facts = afterstates["facts"][:, : setting.num_players]
-    assert 0 <= facts.min() <= facts.max() < NUM_FACTS
     masks = encode(states, setting)[1]
     assert masks[np.repeat(np.arange(len(states)), np.diff(starts)), afterstates["action"]].all()
 

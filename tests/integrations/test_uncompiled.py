@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 
-def results(folder, **switches):
-    command = [sys.executable, "-m", "tests.compiled.exercise", folder / "results.npz"]
+def results(folder, *tests, **switches):
+    command = [sys.executable, "-m", "tests.compiled.exercise", folder / "results.npz", *tests]
     root = Path(__file__).parents[2]
     run = subprocess.run(
         command, cwd=root, env=os.environ | switches, capture_output=True, text=True
     )
-    assert run.returncode == 0, run.stderr
+    assert run.returncode == 0, run.stdout + run.stderr
     with np.load(folder / "results.npz") as arrays:
         return dict(arrays)
 
@@ -25,9 +25,12 @@ def compiled(tmp_path_factory):
     return results(tmp_path_factory.mktemp("compiled"))
 
 
-@pytest.mark.parametrize("switch", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])
-def test_the_results_are_those_of_the_compiled_code(switch, compiled, tmp_path):
-    found = results(tmp_path, **{switch: "1"})
+@pytest.mark.parametrize(
+    ("switch", "tests"),
+    [("NUMBA_DISABLE_JIT", []), ("NUMBA_BOUNDSCHECK", ["tests/compiled/test_any_input.py"])],
+)
+def test_the_results_are_those_of_the_compiled_code(switch, tests, compiled, tmp_path):
+    found = results(tmp_path, *tests, **{switch: "1"})
     assert found.keys() == compiled.keys()
     for name, expected in compiled.items():
         np.testing.assert_allclose(found[name], expected, rtol=0, atol=1e-5, err_msg=name)
