@@ -35,6 +35,11 @@ def test_a_yardstick_plays_as_stored(spec):
     assert playthrough(spec) in STORED
 
 
+def test_ppo_plays_as_stored():
+    """New shipped weights need new games: run tests/agents/playthroughs.py."""
+    assert playthrough("ppo") == (Path(__file__).parents[1] / "data" / "ppo.txt").read_text()
+
+
 @in_every_setting
 def test_no_move_depends_on_the_future_deals_or_changes_the_game(setting):
     for spec in QUICK_SPECS:
