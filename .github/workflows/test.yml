@@ -13,11 +13,16 @@ jobs:
   full:
     runs-on: ubuntu-latest
     timeout-minutes: 60
+    env:
+      # PyPI's torch for Linux is the CUDA build. pip prefers this index's "+cpu" of the same version.
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - name: Let Chromium make its sandbox, which Ubuntu forbids to users other than root
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
       - run: make test-floors
 
