@@ -17,8 +17,14 @@ FLOORS ?= $(shell echo '$(DEPENDENCIES)' | sed 's/,[^ ]*//g; s/>=/==/g')
 # Wine's own C runtime lacks functions that NumPy calls, so Python's copy is used.
 WINE := WINEPREFIX=$(CURDIR)/.venv-wine/prefix WINEDEBUG=-all \
 	WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml=" wine
+# apt with lists and downloads of its own, so that it needs no root and changes nothing else.
+ARM_APT := apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 \
+	-o Dir::State=$(CURDIR)/.venv-arm/apt -o Dir::State::status=/dev/null \
+	-o Dir::Cache=$(CURDIR)/.venv-arm/apt -o Debug::NoLocking=1
+ARM_TESTS ?= tests/rules tests/encoding/test_afterstates.py tests/agents/test_bots.py \
+	tests/agents/test_expert.py -k stored
 
-.PHONY: demo test test-integrations test-floors test-newest-python test-wine
+.PHONY: demo test test-integrations test-floors test-newest-python test-wine test-arm
 
 demo: .venv/ready
 	$(BIN)/azul train quick --out $(DEMO)
@@ -30,6 +36,7 @@ test: .venv/ready
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -c "import pygame, sb3_contrib"  # without these, their tests would be skipped
 	$(BIN)/pytest -q -n $(JOBS)
 
 # These need Ray, other RL libraries, or new venvs of their own. Most of these libraries'
@@ -54,6 +61,12 @@ test-newest-python: .venv-newest/ready
 # The core install on a Windows Python. Needs micromamba and Wine.
 test-wine: .venv-wine/ready
 	$(WINE) .venv-wine/python.exe -m pytest -q $(CORE_TESTS)
+
+# The stored games of the rules and the agents on an emulated Arm processor, where no test can
+# start another process. Needs Debian 12 and its qemu-user-static.
+test-arm: .venv-arm/ready
+	PYTHONPATH=.venv-arm/packages:training qemu-aarch64-static -cpu neoverse-n1 -L .venv-arm \
+		.venv-arm/usr/bin/python3.11 -m pytest -q $(ARM_TESTS)
 
 # torch goes in first, so that stable-baselines3 does not pull in another build.
 .venv/ready: pyproject.toml
@@ -91,4 +104,16 @@ test-wine: .venv-wine/ready
 	rm -r $(@D)/Lib/site-packages/azul_env $(@D)/Lib/site-packages/azul_training
 	printf 'Z:%s\n' $(CURDIR) $(CURDIR)/training > $(@D)/Lib/site-packages/azul.pth
 	$(WINE) winecfg -v win10
+	touch $@
+
+.venv-arm/ready: pyproject.toml
+	rm -rf $(@D)
+	mkdir -p $(@D)/apt/lists/partial $(@D)/apt/archives/partial
+	$(ARM_APT) update
+	$(ARM_APT) install --download-only --no-install-recommends python3.11 libstdc++6
+	for package in $(@D)/apt/archives/*.deb; do dpkg -x $$package $(@D); done
+	$(PYTHON) -m pip install -q --no-compile --target $(@D)/packages --python-version 3.11 \
+		--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
+		--only-binary :all: . pytest hypothesis
+	rm -r $(@D)/packages/azul_env $(@D)/packages/azul_training
 	touch $@

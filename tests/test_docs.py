@@ -37,6 +37,8 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     variables = {"__name__": "__main__"}
     for block in blocks_of(page):
+        if re.search("torch|sb3_contrib|azul_training", block):
+            pytest.importorskip("sb3_contrib")
         exec(compile(block, page, "exec"), variables)
 
 
