@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 
 import numpy as np
@@ -19,7 +20,6 @@ from azul_env.bench.suite import (
     vector_steps,
 )
 from azul_env.encoding.observation import observation_size
-from azul_env.envs.threads import Threads
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 
@@ -56,17 +56,20 @@ def scaling() -> Iterator[Check]:
 
 def _playouts_on(threads: int) -> Workload:
     """Work that shares nothing and writes next to nothing: what the machine's second core gives."""
-    pool, game = Threads(threads), Game(seed=0)
+    pool, game = ThreadPoolExecutor(threads), Game(seed=0)
     while True:
         start = perf_counter()
-        pool.map(lambda games: playouts(game, games, seed=0), [2000 // threads] * threads)
+        list(pool.map(lambda games: playouts(game, games, seed=0), [2000 // threads] * threads))
         yield 2000, perf_counter() - start
 
 
 def _filling_on(threads: int, setting: Setting) -> Workload:
     """Work that only writes the observations' memory: what its second core gives to that."""
-    pool, pair = Threads(threads), np.empty((2, MANY_GAMES, observation_size(setting)), np.float32)
+    pool, pair = (
+        ThreadPoolExecutor(threads),
+        np.empty((2, MANY_GAMES, observation_size(setting)), np.float32),
+    )
     for observations in itertools.cycle(pair.view(np.int8)):
         start = perf_counter()
-        pool.map(lambda part: part.fill(1), np.split(observations, threads))
+        list(pool.map(lambda part: part.fill(1), np.split(observations, threads)))
         yield 1, perf_counter() - start

@@ -1,12 +1,12 @@
 """What an agent is: to users, to the code that plays many games at once, and as a ranking bot."""
 
 import abc
-from typing import TYPE_CHECKING, Any, Protocol, cast, overload, runtime_checkable
+import inspect
+from typing import TYPE_CHECKING, Any, Protocol, Self, cast, overload, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, Ints, wide
 from azul_env.rules.chance import BOTS, Stream, checked_seed, draw_below, open_stream
@@ -15,6 +15,7 @@ from azul_env.rules.move import Move
 from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS, Setting
 from azul_env.rules.state import States, setting_of
 from azul_env.support.errors import AzulError
+from azul_env.support.pickling import Pickled, Saved
 
 if TYPE_CHECKING:
     from azul_env.encoding.games import Games
@@ -43,13 +44,23 @@ class AgentError(AzulError):
         self.row = row
 
 
-class BatchAgent(HoldsBuffers, abc.ABC):
-    """An agent that moves in many games with one call."""
+class BatchAgent(Pickled, abc.ABC):
+    """An agent that moves in many games with one call.
+
+    Its pickle holds its constructor's arguments, its public attributes and its streams. So a
+    private attribute must follow from the arguments.
+    """
 
     name: str
     slow = False  # takes milliseconds a move, so that small batches lose nothing
     compiled = False  # `choose` is a kernel that several threads may run at once
     analysis: str | None = None  # what `analyse` gives: "probability" or "points"
+    _arguments: tuple[tuple[Any, ...], Saved]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        agent = super().__new__(cls)
+        agent._arguments = args, kwargs
+        return agent
 
     def __init__(self, seed: int | None = None) -> None:
         self._streams = np.empty((1, MAX_PLAYERS), np.uint64)
@@ -99,6 +110,22 @@ class BatchAgent(HoldsBuffers, abc.ABC):
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r}>"
+
+    def _saved(self) -> Saved:
+        args, kwargs = self._arguments
+        _, *names = inspect.signature(type(self).__init__).parameters
+        return {
+            "arguments": dict(zip(names, args, strict=False)) | kwargs,
+            "attributes": {name: each for name, each in vars(self).items() if name[0] != "_"},
+            "streams": self._streams,
+        }
+
+    def _restore(self, arguments: Saved, attributes: Saved, streams: Streams) -> None:
+        self._rebuild(**arguments)
+        vars(self).update(attributes, _arguments=((), arguments), _streams=streams.copy())
+
+    def _rebuild(self, *args: Any, **arguments: Any) -> None:
+        type(self).__init__(self, **arguments)
 
     def _act_in_each(self, games: "Games") -> Actions:
         from azul_env.encoding.games import setting_in, states_in

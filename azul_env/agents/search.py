@@ -49,22 +49,22 @@ class Searcher(BatchAgent):
             )
         if ms is not None and not 0 < ms <= _MOST_MS:
             raise AzulError(f"ms must be above 0 and at most {_MOST_MS:,}, not {ms:g}.")
-        self._nodes = int(nodes or (_ENDLESS if ms else self._default_nodes))
-        self._ms, self.slow = ms, self._nodes > _QUICK_NODES
+        self.nodes = int(nodes or (_ENDLESS if ms else self._default_nodes))
+        self.ms, self.slow = ms, self.nodes > _QUICK_NODES
 
     def with_budget(self, factor: float) -> Self:
         """The same agent with `factor` times the nodes and the time."""
         other = copy.copy(self)
-        other._nodes = min(int(self._nodes * factor), _ENDLESS)
-        other._ms = self._ms and self._ms * factor
+        other.nodes = min(int(self.nodes * factor), _ENDLESS)
+        other.ms = self.ms and self.ms * factor
         return other
 
     def _run(self, search: Callable[..., None], searches: NDArray[np.void], *rest: Any) -> None:
-        searches["budget"] = self._nodes
-        if self._ms is None:
+        searches["budget"] = self.nodes
+        if self.ms is None:
             search(searches, *rest)
             return
-        timer = threading.Timer(self._ms / 1000, searches["budget"].fill, [0])
+        timer = threading.Timer(self.ms / 1000, searches["budget"].fill, [0])
         timer.start()
         try:
             search(searches, *rest)

@@ -24,41 +24,44 @@ from azul_env.rules.game import Game, game_view
 from azul_env.rules.move import Move
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote, suggest
+from azul_env.support.pickling import Saved
 
 
 class UserAgent(BatchAgent):
     """An object with `act`, or a function from game to move. It gets copies with redrawn deals."""
 
     slow = True
-    _origin: "Origin | None" = None
-    _seeds_globals = False
+    seeds_globals = False
 
     def __init__(
         self, agent: Any, name: str, seed: int | None = None, origin: "Origin | None" = None
     ) -> None:
         super().__init__(seed)
-        self._origin = origin  # first, since unpickling it imports what `_agent` needs
-        self.name, self._agent = name, agent
+        self.name, self._agent, self._origin = name, agent, origin
 
     def in_env(self) -> BatchAgent:
         seeded = copy.copy(self)
-        seeded._seeds_globals = True
+        seeded.seeds_globals = True
         return seeded
 
     def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
-        with borrowing_globals() if self._seeds_globals else contextlib.nullcontext():
+        with borrowing_globals() if self.seeds_globals else contextlib.nullcontext():
             self._choose(states, rows, streams, actions)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A function, which may be a lambda, is found again by its origin."""
-        is_found_again = self._origin and inspect.isfunction(self._agent)
-        return {**vars(self), "_agent": None} if is_found_again else vars(self)
+    def _saved(self) -> Saved:
+        """The origin comes first, since unpickling it imports what the agent needs.
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if self._origin and self._agent is None:
-            found = self._origin.load()
-            self._agent = found._agent if isinstance(found, UserAgent) else found
+        A function, which may be a lambda, is left out, and found again by its origin.
+        """
+        agent = None if self._origin and inspect.isfunction(self._agent) else self._agent
+        arguments = {"origin": self._origin, "agent": agent, "name": self.name}
+        return super()._saved() | {"arguments": arguments}
+
+    def _rebuild(self, origin: "Origin | None", agent: Any, name: str) -> None:
+        if origin and agent is None:
+            found = origin.load()
+            agent = found._agent if isinstance(found, UserAgent) else found
+        UserAgent.__init__(self, agent, name, origin=origin)
 
     def _choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
         act = getattr(self._agent, "act", self._agent)
@@ -72,7 +75,7 @@ class UserAgent(BatchAgent):
         """From the mover's stream. In an env, it also seeds the global generators."""
         mover = states["to_move"][row]
         streams[row, mover] = seed = derive_seed(int(streams[row, mover]))
-        if self._seeds_globals:
+        if self.seeds_globals:
             seed_globals(seed)
         return seed
 

@@ -27,6 +27,7 @@ from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, Setting
 from azul_env.rules.state import PLAYING, STATE, States, empty_table, is_over
 from azul_env.rules.turn import is_legal, play, play_until_deal
 from azul_env.support.errors import AzulError, IllegalMoveError, quote, whole_number
+from azul_env.support.pickling import Pickled, Saved
 
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -44,7 +45,7 @@ class LegalMoves(NamedTuple):
     observations: Floats  # (moves, size): the mover's, after the move and before any deal
 
 
-class Games:
+class Games(Pickled):
     """`n` games, of which game `i` is dealt as `Game(seed=seed + i)`, if that sum is below 2**64.
 
     Indexing gives copies: a `Game` for a number, and `Games` for anything else that NumPy takes.
@@ -166,11 +167,11 @@ class Games:
     def __repr__(self) -> str:
         return f"<Games: {len(self):,} of {self._setting}, {self.is_over.sum():,} over>"
 
-    def __getstate__(self) -> tuple[bytes, Setting]:
-        return self._states.tobytes(), self._setting
+    def _saved(self) -> Saved:
+        return {"states": self._states.tobytes(), "setting": self._setting}
 
-    def __setstate__(self, saved: tuple[bytes, Setting]) -> None:
-        self._states, self._setting = np.frombuffer(bytearray(saved[0]), STATE), saved[1]
+    def _restore(self, states: bytes, setting: Setting) -> None:
+        self._states, self._setting = np.frombuffer(bytearray(states), STATE), setting
 
 
 def games_view(states: States, setting: Setting) -> Games:
@@ -197,10 +198,10 @@ def _raw(games: Game | Games, setting: Setting) -> NDArray[np.void]:
         raise AzulError(f"A game of {found} cannot join games of {setting}.")
     if isinstance(games, Games):
         return games._states.view(_RAW)
-    raw, script = games.__getstate__()
-    if script:
+    saved = games._saved()
+    if saved["deals"]:
         raise AzulError("Games deals at random. Drop this game's scripted deals with copy(seed=0).")
-    return np.frombuffer(raw, _RAW)
+    return np.frombuffer(saved["state"], _RAW)
 
 
 def _checked_index(index: Any) -> Any:

@@ -19,8 +19,7 @@ from azul_env.encoding.observation import Mask, observation_size, write_mask, wr
 from azul_env.envs.batch import Episodes, has_ended
 from azul_env.envs.episode import Episode, OneGameEnv
 from azul_env.envs.options import METADATA, Options, checked_render_mode
-from azul_env.envs.referee import Referee
-from azul_env.envs.rewards import Reward, Weights, pay
+from azul_env.envs.rewards import PlainReward, Reward, pay
 from azul_env.rules.chance import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import NOBODY, States
@@ -35,6 +34,7 @@ class AzulAECEnv(OneGameEnv, AECEnv):
     """Azul for agents `player_0`, `player_1` and so on, who move one at a time."""
 
     np_random_seed: int | None = None  # as in Gymnasium: the last seed given, or the one drawn
+    __slots__ = ("_rewards", "_scores", "_seats", "_sizes")
 
     def __init__(
         self,
@@ -60,13 +60,8 @@ class AzulAECEnv(OneGameEnv, AECEnv):
             )
             for agent in self.possible_agents
         }
-
-        self.episode, self._referee = Episode(options), Referee(options)
-        self._seats: dict[str, int] = {}  # filled by the first reset, as `agents` is
         self.agents: list[str] = []
-        self._sizes = observation_size(options.setting), actions
-        self._reward, self._forfeits = tuple(options.reward), not options.raises
-        self._rewards, self._scores = np.zeros(len(seats)), np.zeros(len(seats), np.int64)
+        self._hold(Episode(options))
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -75,14 +70,13 @@ class AzulAECEnv(OneGameEnv, AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        if seed is None and not self.episode.has_begun:
+        if seed is None and self.episode.seed is None:
             seed = int(checked_seed(None))
         self.episode.begin(seed, options)
         if seed is not None:
             self.np_random_seed = int(seed)
         game = self.game
         self.agents = self.possible_agents.copy()
-        self._seats = {agent: seat for seat, agent in enumerate(self.agents)}
         self.agent_selection = self.agents[game.current_player]
         self._skip_agent_selection = None
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -105,16 +99,17 @@ class AzulAECEnv(OneGameEnv, AECEnv):
                 self._was_dead_step(action)
                 return
             warnings.warn("A truncated agent has moved. Retire it with step(None).", stacklevel=2)
-        action, episode, forfeit = self._referee.checked(action), self.episode, NOBODY
-        arguments = (episode.states, episode.episodes, action, self._forfeits,
-                     self._reward, self._rewards, self._scores)  # fmt: skip
+        episode, forfeit = self.episode, NOBODY
+        action = episode.referee.checked(action)
+        arguments = (episode.states, episode.episodes, action, episode.options.raises,
+                     episode.reward, self._rewards, self._scores)  # fmt: skip
         if episode.scripts:
-            with episode.following_scripts(np.arange(1), np.array([action])):
+            with episode.following_scripts(episode.every_row, np.array([action])):
                 outcome = _step(*arguments)
         else:
             outcome = _step(*arguments)
         if outcome == _ILLEGAL:
-            self._referee.object_to(episode.states[0], action)
+            episode.referee.object_to(episode.states[0], action)
             forfeit = episode.forfeit
         else:
             episode.actions.append(action)
@@ -128,22 +123,16 @@ class AzulAECEnv(OneGameEnv, AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
-        try:
-            seat = self._seats[agent]
-        except KeyError:
-            if not self._seats:
-                raise ResetNeeded("Call reset() first.") from None
-            raise AzulError(
-                f"Unknown agent {quote(agent)}. {suggest(agent, self._seats)}"
-            ) from None
+        self.episode.check_has_begun()
+        if (seat := self._seats.get(agent)) is None:
+            raise AzulError(f"Unknown agent {quote(agent)}. {suggest(agent, self._seats)}")
         size, actions = self._sizes
         observation, mask = np.empty(size, _FLOAT32), np.empty(actions, _INT8)
         _observe(self.episode.states, self.episode.episodes, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
-        if not self._seats:
-            raise ResetNeeded("Call reset() first.")
+        self.episode.check_has_begun()
         return super().agent_iter(max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -161,6 +150,13 @@ class AzulAECEnv(OneGameEnv, AECEnv):
     def close(self) -> None:
         """There is nothing to release."""
 
+    def _hold(self, episode: Episode) -> None:
+        self.episode, setting = episode, episode.setting
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._sizes = observation_size(setting), setting.num_actions
+        self._rewards = np.zeros(setting.num_players)
+        self._scores = np.zeros(setting.num_players, np.int64)
+
     def _publish(self, forfeit: int) -> None:
         """Put the last move's rewards and scores where PettingZoo looks for them."""
         rewards, scores = self._rewards.tolist(), self._scores.tolist()
@@ -177,8 +173,8 @@ def _step(
     states: States,
     episodes: Episodes,
     action: int,
-    forfeits: bool,
-    reward: Weights,
+    raises: bool,
+    reward: PlainReward,
     rewards: NDArray[np.float64],
     scores: NDArray[np.int64],
 ) -> int:
@@ -186,7 +182,7 @@ def _step(
     legal = is_legal(state, action)
     if legal:
         play(state, action)
-    elif forfeits:
+    elif not raises:
         episode["account"]["forfeit"] = state["to_move"]
     pay(state, Reward(*reward), episode["account"], rewards)
     for seat in range(len(scores)):

@@ -1,17 +1,18 @@
-"""Many games, stepped together in compiled code. The Gymnasium forms and training rest on it."""
+"""Many games, stepped together in compiled code. Every form of the env rests on it."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams, open_streams
-from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, wide
 from azul_env.compiled.vectors import prefetch_ahead
+from azul_env.encoding.games import Flags, Longs
 from azul_env.encoding.observation import (
     Mask,
     observation_size,
@@ -19,12 +20,14 @@ from azul_env.encoding.observation import (
     write_position,
     write_projection,
 )
-from azul_env.envs.rewards import ACCOUNT, Reward, Weights, open_account, pay
+from azul_env.envs.options import DRAWN_SEAT, EVERY_SEAT, Options, Start
+from azul_env.envs.referee import Referee
+from azul_env.envs.rewards import ACCOUNT, PlainReward, Reward, open_account, pay
 from azul_env.rules.chance import NEXT_GAME, SEAT_DRAW, draw_below, open_stream
 from azul_env.rules.dealing import Script, seed_deals, start_game
 from azul_env.rules.game import Game, game_view, states_of
 from azul_env.rules.projection import PROJECTION, project_again
-from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
+from azul_env.rules.setting import MAX_PLAYERS
 from azul_env.rules.state import (
     NOBODY,
     State,
@@ -35,128 +38,153 @@ from azul_env.rules.state import (
     seat_after,
 )
 from azul_env.rules.turn import is_legal, play
+from azul_env.support.errors import IllegalMoveError
+from azul_env.support.pickling import Saved
 
-EVERY_SEAT, DRAWN_SEAT = -1, -2  # besides a seat's number, what the caller may play
-_ANY_OPPONENT = ~1  # every distance from the caller but 0
+NO_ACTION = -1  # for a game that is to sit a step out, unpaid
+_CALLER, _ANY_OPPONENT = 0, -1  # besides an opponent's number
 
 EPISODE = np.dtype(
     [
         ("account", ACCOUNT),
         ("next_seed", np.uint64),
+        ("next_seat", np.int64),  # the caller's, or EVERY_SEAT or DRAWN_SEAT
         ("seat", np.int64),  # the caller's, or EVERY_SEAT
+        ("opponents", np.int32, MAX_PLAYERS),  # the number of the one so many seats after that
     ]
 )
 Episodes = NDArray[np.void]
-Projections = NDArray[np.void]  # (games, players)
+Projections = NDArray[np.void]  # (games, players): kept from one observation to the next
 
 
 class Outcome(NamedTuple):
-    movers: NDArray[np.int64]  # (games,): the seat that each of the caller's actions was for
+    movers: Longs  # (games,): the seat that each of the caller's actions was for
     rewards: NDArray[np.float64]  # (games, players)
-    ended: NDArray[np.bool_]  # (games,)
+    ended: Flags  # (games,)
+
+    def movers_rewards(self) -> NDArray[np.float64]:
+        """(games,): the reward of each game's mover."""
+        games, players = self.rewards.shape
+        return self.rewards.take(np.arange(0, games * players, players) + self.movers)
 
 
-class Start(NamedTuple):
-    """Where a game begins, if not with a random deal on an empty table."""
+class View(NamedTuple):
+    """What the caller sees of the games."""
 
-    states: States  # one for all games, or one for each
-    script: Script
+    observations: Floats  # (games, size)
+    masks: Mask  # (games, actions)
+    movers: Longs  # (games,): the seat that is to move
+    scores: Longs  # (games, players)
+    forfeits: Longs  # (games,): the seat that played an illegal move, or NOBODY
 
-    def part(self, rows: slice) -> "Start":
-        return self if len(self.states) == 1 else Start(self.states[rows], self.script)
+    def infos(self, rewards: NDArray[np.float64]) -> dict[str, NDArray[np.generic]]:
+        return {
+            "action_mask": self.masks,
+            "player": self.movers,
+            "rewards": rewards,
+            "scores": self.scores,
+            "forfeit": self.forfeits,
+        }
 
 
-class Batch(HoldsBuffers):
-    """`size` games. `opponents` fill the seats after the caller's; with none, it plays them all."""
+class Batch:
+    """`size` games, in which the caller plays one seat against opponents, or every seat.
 
-    def __init__(
-        self,
-        setting: Setting,
-        size: int,
-        *,
-        reward: Reward,
-        opponents: Sequence[BatchAgent] = (),
-        seat: int = DRAWN_SEAT,
-        max_rounds: int = DEFAULT_MAX_ROUNDS,
-    ) -> None:
-        self.setting, self._reward = setting, reward
-        self._seat = seat if opponents else EVERY_SEAT
-        self._opponents: dict[BatchAgent, int] = {}  # bit `d`: it sits `d` seats after the caller
-        for distance, opponent in enumerate(opponents, 1):
-            self._opponents[opponent] = self._opponents.get(opponent, 0) | 1 << distance
-        self._empty_table = empty_table(setting, max_rounds)
-        self.states = self._empty_table.repeat(size)
-        self.episodes = np.zeros(size, EPISODE)
-        self._streams = np.zeros((size, MAX_PLAYERS), np.uint64)
-        self._projections = np.zeros((size, setting.num_players), PROJECTION)
-        self._every_row = np.arange(size)
-        self._pending, self._waiting, self._chosen = np.zeros((3, size), np.int64)
+    Threads may step and observe different `rows` at once. An array always has a row for every game.
+    """
+
+    def __init__(self, options: Options, size: int) -> None:
+        self.options, self.setting, self.referee = options, options.setting, Referee(options, size)
+        self.every_row, self.reward = np.arange(size), tuple(options.reward)
+        self._empty_table = empty_table(self.setting, options.max_rounds)
+        self.states, self.episodes = self._empty_table.repeat(size), np.zeros(size, EPISODE)
         self.scripts: dict[int, Script] = {}  # of the games that have scripted deals to come
+        self.is_playing = False  # until a reset, and after an opponent raises in mid-step
+        self.opponents: list[BatchAgent] = []  # numbered from 1
+        self.seat_opponents(options, self.every_row)
+        self._streams = np.zeros((size, MAX_PLAYERS), np.uint64)
+        self._projections = np.zeros((size, self.setting.num_players), PROJECTION)
+        self._chosen = np.zeros(size, np.int64)  # the opponents' actions
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        shape = len(state["states"]), state["setting"].num_players
-        added_later = {"scripts": {}, "_projections": np.zeros(shape, PROJECTION)}
-        super().__setstate__(added_later | state)
+    def seat_opponents(self, options: Options, rows: Rows) -> None:
+        """Give these games the opponents and the seat of `options`."""
+        self.opponents = list(dict.fromkeys([*self.opponents, *options.opponents]))
+        self.episodes["next_seat"][rows] = options.seat if options.opponents else EVERY_SEAT
+        self.episodes["opponents"][rows] = _CALLER
+        for distance, opponent in enumerate(options.opponents, 1):
+            self.episodes["opponents"][rows, distance] = 1 + self.opponents.index(opponent)
 
-    def reset(
-        self,
-        rows: Rows | None = None,
-        *,
-        seeds: NDArray[np.uint64] | None = None,
-        position: Start | None = None,
-    ) -> None:
-        """Start new games. Without seeds, each game's seed follows from the one before it."""
-        rows = self._every_row if rows is None else rows
-        if seeds is not None:
-            self.episodes["next_seed"][rows] = seeds
-        self._deal(rows, position)
-        self._let_opponents_move(rows)
+    def reset(self, rows: Rows, start: Start | None = None) -> None:
+        """Start new games from their `next_seed`s, and play on to the caller's turn."""
+        self.is_playing = False
+        self.deal(rows, start)
+        self.let_opponents_move(rows)
+        self.is_playing = True
 
-    def move(self, actions: Actions, movers: Rows, restarting: Rows | None = None) -> None:
-        """`step` without its rewards. The `restarting` games start anew instead."""
-        self._play(self._every_row, actions, movers)
-        if restarting is not None:
-            self._deal(restarting, None)
-        self._let_opponents_move(self._every_row)
+    def deal(self, rows: Rows, start: Start | None = None) -> None:
+        states, script = start or (self._empty_table, ())
+        _start(self.states, self.episodes, self._streams, self._projections, rows, states,
+               start is None, self.reward)  # fmt: skip
+        if script or self.scripts:
+            scripts = self.scripts | dict.fromkeys(rows.tolist(), script)
+            self.scripts = {row: each for row, each in scripts.items() if each}
+
+    def let_opponents_move(self, rows: Rows) -> None:
+        while self.opponents and len(rows := self._waiting_for(_ANY_OPPONENT, rows)):
+            for number, opponent in enumerate(self.opponents, 1):
+                own = rows if len(self.opponents) == 1 else self._waiting_for(number, rows)
+                if len(own):
+                    opponent.choose(self.states, own, self._streams, self._chosen)
+                    self._play(own, self._chosen, self._chosen)
+
+    def check_is_playing(self) -> None:
+        if not self.is_playing:
+            raise ResetNeeded("No game is in progress. Call reset() first.")
+
+    def checked(self, given: object, ignored: Flags) -> Actions:
+        """A user's actions, one for each game. If an illegal one is to raise, it does so here."""
+        actions = self.referee.checked_all(given, ignored)
+        actions[ignored] = NO_ACTION
+        if self.options.raises and (row := _first_illegal(self.states, actions)) < len(actions):
+            self.referee.object_to(self.states[row], actions[row], row)
+        return actions
 
     def step(self, actions: Actions) -> Outcome:
-        """Play an action in each game that has not ended. An illegal one forfeits its game."""
-        size = len(self.states)
-        outcome = Outcome(
-            np.empty(size, np.int64),
-            np.empty((size, self.setting.num_players)),
-            np.empty(size, np.bool_),
-        )
-        self.move(actions, outcome.movers)
-        _settle(self.states, self.episodes, self.weights, outcome.rewards, outcome.ended)
+        """Play the caller's actions, and on to its next turn. An illegal one forfeits its game."""
+        outcome, self.is_playing = self.blank_outcome(), False
+        self.step_into(outcome, self.every_row, actions)
+        self.is_playing = True
         return outcome
 
-    def observe(
-        self, rows: Rows | None = None, out: tuple[Floats, Mask] | None = None
-    ) -> tuple[Floats, Mask]:
-        """The caller's observations and masks, in new arrays unless given `out`."""
-        rows = self._every_row if rows is None else rows
-        observations, masks = out or (
-            np.empty((len(rows), observation_size(self.setting)), np.float32),
-            np.empty((len(rows), self.setting.num_actions), np.int8),
-        )
-        seats = (0,) * self.setting.num_players
-        _observe(self.states, self.episodes, self._projections, seats, rows, observations, masks)
-        return observations, masks
+    def step_into(self, outcome: Outcome, rows: Rows, actions: Actions) -> None:
+        movers, rewards, ended = outcome
+        self._play(rows, actions, movers)
+        self.let_opponents_move(rows)
+        _settle(self.states, self.episodes, self.reward, rows, actions, rewards, ended)
 
-    @property
-    def weights(self) -> Weights:
-        return self._reward[:]
+    def blank_outcome(self) -> Outcome:
+        size, players = self._projections.shape
+        return Outcome(np.empty(size, np.int64), np.empty((size, players)), np.empty(size, bool))
+
+    def observe(self) -> View:
+        return self.observe_into(self.blank_view(), self.every_row)
+
+    def observe_into(self, view: View, rows: Rows) -> View:
+        seats = (0,) * self.setting.num_players
+        _observe(self.states, self.episodes, self._projections, seats, rows, *view)
+        return view
+
+    def blank_view(self, observations: Floats | None = None) -> View:
+        size, players = self._projections.shape
+        if observations is None:
+            observations = np.empty((size, observation_size(self.setting)), np.float32)
+        masks = np.empty((size, self.setting.num_actions), np.int8)
+        movers, forfeits = np.empty(size, np.int64), np.empty(size, np.int64)
+        return View(observations, masks, movers, np.empty((size, players), np.int64), forfeits)
 
     def game_at(self, row: int) -> Game:
         """A game that shares this row's memory."""
         return game_view(self.states[row : row + 1], self.scripts.get(row, ()))
-
-    def first_illegal(self, actions: Actions, rows: Rows | None = None) -> int | None:
-        """The first row whose action would forfeit its game."""
-        rows = self._every_row if rows is None else rows
-        row = _first_illegal(self.states, self.episodes, rows, actions)
-        return row if row < len(self.states) else None
 
     @contextlib.contextmanager
     def following_scripts(self, rows: Rows, actions: Actions) -> Iterator[None]:
@@ -167,47 +195,52 @@ class Batch(HoldsBuffers):
         dealt = {}
         for row in self.scripts.keys() & rows.tolist():
             game = self.game_at(row).copy()
-            if self.first_illegal(actions, np.array([row])) is None and not self._has_ended(row):
+            with contextlib.suppress(IllegalMoveError):  # that is for the block to deal with
                 game.play(actions[row])
-                if game.round != self.states["round"][row]:
-                    dealt[row] = states_of(game)[0]
+            if game.round != self.states["round"][row]:
+                dealt[row] = states_of(game)[0]
         yield
         for row, state in dealt.items():
             self.states[row] = state
             if later := self.scripts.pop(row)[1:]:
                 self.scripts[row] = later
 
-    def _deal(self, rows: Rows, position: Start | None) -> None:
-        start = self._empty_table if position is None else position.states
-        _start(self.states, self.episodes, self._streams, self._projections, rows, start,
-               position is None, self._seat, self.weights)  # fmt: skip
-        script = position.script if position else ()
-        if script or self.scripts:
-            scripts = self.scripts | dict.fromkeys(rows.tolist(), script)
-            self.scripts = {row: each for row, each in scripts.items() if each}
+    def saved(self) -> Saved:
+        """For an env's pickle."""
+        return {
+            "options": self.options._replace(opponents=())._asdict(),
+            "opponents": self.opponents,
+            "states": self.states,
+            "episodes": self.episodes,
+            "streams": self._streams,
+            "scripts": self.scripts,
+            "is_playing": self.is_playing,
+            "has_logged": self.referee.has_logged,
+        }
 
-    def _has_ended(self, row: int) -> bool:
-        return bool(has_ended(self.states[row], self.episodes[row]))
+    @classmethod
+    def restored(cls, saved: Saved) -> Self:
+        batch = cls(Options(**saved["options"]), len(saved["states"]))
+        batch.states[:], batch.episodes[:] = saved["states"], saved["episodes"]
+        batch.opponents, batch._streams[:] = list(saved["opponents"]), saved["streams"]
+        batch.scripts, batch.is_playing = dict(saved["scripts"]), saved["is_playing"]
+        batch.referee.has_logged = saved["has_logged"]
+        return batch
 
-    def _let_opponents_move(self, rows: Rows) -> None:
-        if not self._opponents:
-            return
-        while len(rows := self._waiting_for(_ANY_OPPONENT, rows, self._pending)):
-            for opponent, distances in self._opponents.items():
-                alone = len(self._opponents) == 1
-                own = rows if alone else self._waiting_for(distances, rows, self._waiting)
-                if len(own):
-                    opponent.choose(self.states, own, self._streams, self._chosen)
-                    self._play(own, self._chosen, self._chosen)
+    def _waiting_for(self, opponent: int, rows: Rows) -> Rows:
+        waiting = rows.copy()
+        return waiting[: _keep_waiting(self.states, self.episodes, opponent, waiting)]
 
-    def _waiting_for(self, distances: int, rows: Rows, out: Rows) -> Rows:
-        return out[: _find_waiting(self.states, self.episodes, distances, rows, out)]
-
-    def _play(self, rows: Rows, actions: Actions, movers: Rows) -> int:
-        if not self.scripts:
-            return _play(self.states, self.episodes, rows, actions, movers)
-        with self.following_scripts(rows, actions):
-            return _play(self.states, self.episodes, rows, actions, movers)
+    def _play(self, rows: Rows, actions: Actions, movers: Longs) -> int:
+        """Returns how many of the actions were played."""
+        if self.scripts:
+            with self.following_scripts(rows, actions):
+                played, offender = _play(self.states, self.episodes, rows, actions, movers)
+        else:
+            played, offender = _play(self.states, self.episodes, rows, actions, movers)
+        if offender < len(actions):
+            self.referee.object_to(self.states[offender], actions[offender], offender)
+        return played
 
 
 @compiled
@@ -224,8 +257,7 @@ def _start(
     rows: Rows,
     start: States,
     needs_deal: bool,
-    seat: int,
-    reward: Weights,
+    reward: PlainReward,
 ) -> None:
     for row in rows:
         states[row] = start[row if len(start) > 1 else 0]
@@ -237,7 +269,7 @@ def _start(
         else:
             seed_deals(state, seed)
         _, drawn = draw_below(open_stream(seed, SEAT_DRAW), player_count(state))
-        episode["seat"] = drawn if seat == DRAWN_SEAT else seat
+        episode["seat"] = drawn if episode["next_seat"] == DRAWN_SEAT else episode["next_seat"]
         open_streams(seed, streams[row])
         open_account(state, Reward(*reward), episode["account"])
         for player in range(player_count(state)):
@@ -245,39 +277,44 @@ def _start(
 
 
 @kernel
-def _play(states: States, episodes: Episodes, rows: Rows, actions: Actions, movers: Rows) -> int:
-    """Returns how many of the actions were played."""
-    played = 0
-    for row in rows:
-        state, episode, action = states[row], episodes[row], actions[row]
-        movers[row] = state["to_move"] if episode["seat"] == EVERY_SEAT else episode["seat"]
-        if has_ended(state, episode):
-            continue
-        if is_legal(state, action):
-            play(state, action)
-            played += 1
-        else:
-            episode["account"]["forfeit"] = state["to_move"]
-    return played
-
-
-@kernel
-def _first_illegal(states: States, episodes: Episodes, rows: Rows, actions: Actions) -> int:
-    for row in rows:
-        if not has_ended(states[row], episodes[row]) and not is_legal(states[row], actions[row]):
+def _first_illegal(states: States, actions: Actions) -> int:
+    """The first row whose action would forfeit its game or, if there is none, their number."""
+    for row, action in enumerate(actions):
+        if action != NO_ACTION and not is_over(states[row]) and not is_legal(states[row], action):
             return row
     return len(states)
 
 
 @kernel
-def _find_waiting(states: States, episodes: Episodes, distances: int, rows: Rows, out: Rows) -> int:
-    """List the rows whose mover is at one of these distances. `out` may be `rows`."""
+def _play(
+    states: States, episodes: Episodes, rows: Rows, actions: Actions, movers: Longs
+) -> tuple[int, int]:
+    """Returns how many of the actions were played, and what `_first_illegal` would have."""
+    played, offender = 0, len(states)
+    for row in rows:
+        state, episode, action = states[row], episodes[row], actions[row]
+        movers[row] = state["to_move"] if episode["seat"] == EVERY_SEAT else episode["seat"]
+        if action == NO_ACTION or has_ended(state, episode):
+            continue
+        if is_legal(state, action):
+            play(state, action)
+            played += 1
+        else:
+            episode["account"]["forfeit"], offender = state["to_move"], min(offender, row)
+    return played, offender
+
+
+@kernel
+def _keep_waiting(states: States, episodes: Episodes, opponent: int, rows: Rows) -> int:
+    """Move the rows in which this opponent is to move to the front, and count them."""
     count = 0
     for row in rows:
         state, episode = states[row], episodes[row]
         distance = seat_after(state, state["players"] - episode["seat"], wide(state["to_move"]))
-        out[count] = row
-        count += 0 if has_ended(state, episode) else distances >> distance & 1
+        mover = episode["opponents"][distance]
+        is_its_turn = mover != _CALLER if opponent == _ANY_OPPONENT else mover == opponent
+        rows[count] = row
+        count += 1 if is_its_turn and not has_ended(state, episode) else 0
     return count
 
 
@@ -285,13 +322,18 @@ def _find_waiting(states: States, episodes: Episodes, distances: int, rows: Rows
 def _settle(
     states: States,
     episodes: Episodes,
-    reward: Weights,
+    reward: PlainReward,
+    rows: Rows,
+    actions: Actions,
     rewards: NDArray[np.float64],
-    ended: NDArray[np.bool_],
+    ended: Flags,
 ) -> None:
-    for row in range(len(states)):
-        pay(states[row], Reward(*reward), episodes[row]["account"], rewards[row])
-        ended[row] = has_ended(states[row], episodes[row])
+    for row in rows:
+        if actions[row] == NO_ACTION:
+            rewards[row], ended[row] = 0, False
+        else:
+            pay(states[row], Reward(*reward), episodes[row]["account"], rewards[row])
+            ended[row] = has_ended(states[row], episodes[row])
 
 
 @kernel
@@ -303,16 +345,21 @@ def _observe(
     rows: Rows,
     observations: Floats,
     masks: Mask,
+    movers: Longs,
+    scores: Longs,
+    forfeits: Longs,
 ) -> None:
     """A tuple's length is part of its type, so each player count has code with its own layout."""
-    for index, row in enumerate(rows):
+    for row in rows:
         state, episode = states[row], episodes[row]
         seat = wide(state["to_move"]) if episode["seat"] == EVERY_SEAT else episode["seat"]
-        prefetch_ahead(observations, index)
-        prefetch_ahead(masks, index)
-        write_position(state, len(seats), seat, observations[index])
+        prefetch_ahead(observations, row)
+        prefetch_ahead(masks, row)
+        write_position(state, len(seats), seat, observations[row])
         for place in range(len(seats)):
             player = seat_after(state, seat, place)
             wall, score = project_again(state, player, projections[row, player])
-            write_projection(len(seats), place, wall, score, observations[index])
-        write_mask(state, masks[index], not has_ended(state, episode))
+            write_projection(len(seats), place, wall, score, observations[row])
+            scores[row, place] = state["score"][place]
+        write_mask(state, masks[row], not has_ended(state, episode))
+        movers[row], forfeits[row] = state["to_move"], episode["account"]["forfeit"]

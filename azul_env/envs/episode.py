@@ -1,63 +1,50 @@
 """The one game of the AEC env or the Gymnasium view."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
 from azul_env.agents.protocol import Actions, Rows
-from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import observe
-from azul_env.envs.batch import EVERY_SEAT, Batch
-from azul_env.envs.options import Options
+from azul_env.envs.batch import Batch, has_ended
+from azul_env.envs.options import EVERY_SEAT, Options, Start
 from azul_env.rules.chance import checked_seed
-from azul_env.rules.dealing import Script
 from azul_env.rules.game import Game, game_view, states_of
-from azul_env.rules.state import States
+from azul_env.support.pickling import Pickled, Saved
 
 
 class Episode(Batch):
-    """A batch of one that keeps its moves, for drawing and recording."""
+    """A batch of one that keeps its start and its moves, for drawing and recording."""
 
-    _script: Script = ()  # the scripted deals that follow `_position`
+    seed: int | None = None  # until it has begun
+    _position: Start | None = None
 
-    def __init__(self, options: Options) -> None:
-        super().__init__(options.setting, 1, **options.for_batch())
-        self._options = options
-        self._seed: int | None = None
-        self._position: States | None = None
+    def __init__(self, options: Options, size: int = 1) -> None:
+        super().__init__(options, size)
         self.actions: list[int] = []  # every seat's, without one that forfeited
 
     def begin(self, seed: int | None, reset_options: Mapping[str, Any] | None) -> None:
-        position = self._options.position_in(reset_options)
-        if seed is not None or self._seed is None:
+        position = self.options.position_in(reset_options)
+        if seed is not None or self.seed is None:
             self.episodes["next_seed"] = checked_seed(seed)
-        self._seed = self.episodes["next_seed"].item()
-        self._position, self._script = position or (None, ())
-        self.states = np.frombuffer(  # so that the last episode's `game` stays as it ended
-            bytearray(self.states.nbytes), self.states.dtype
-        )
-        self.actions = []
-        self.reset(position=position)
+        self.seed, self._position, self.actions = self.episodes["next_seed"].item(), position, []
+        # New memory, so that the last episode's `game` stays as it ended.
+        self.states = np.frombuffer(bytearray(self.states.nbytes), self.states.dtype)
+        self.reset(self.every_row, position)
 
-    @property
-    def has_begun(self) -> bool:
-        return self._seed is not None
-
-    @property
-    def game(self) -> Game:
-        if self._seed is None:
+    def check_has_begun(self) -> None:
+        if self.seed is None:
             raise ResetNeeded("Call reset() first.")
-        return self.game_at(0)
 
     def start(self) -> Game:
         """The game before its first move, with the deals that followed."""
-        if self._position is not None:
-            seeded = game_view(self._position).copy(seed=self._seed)
-            return game_view(states_of(seeded), self._script)
-        return Game(*self.setting, seed=self._seed, max_rounds=self._options.max_rounds)
+        if self._position is None:
+            return Game(*self.setting, seed=self.seed, max_rounds=self.options.max_rounds)
+        states, script = self._position
+        return game_view(states_of(game_view(states).copy(seed=self.seed)), script)
 
     @property
     def forfeit(self) -> int:
@@ -66,16 +53,28 @@ class Episode(Batch):
 
     @property
     def has_ended(self) -> bool:
-        return self._has_ended(0)
+        return bool(has_ended(self.states[0], self.episodes[0]))
 
     @property
     def players(self) -> tuple[str, ...]:
         """Each seat's name."""
-        seats, caller = range(self.setting.num_players), self.episodes["seat"].item()
-        if caller == EVERY_SEAT:
-            return tuple(f"player_{seat}" for seat in seats)
-        names = ["agent", *(opponent.name for opponent in self._options.opponents)]
-        return tuple(names[seat - caller] for seat in seats)
+        players, episode = self.setting.num_players, self.episodes[0]
+        if episode["seat"] == EVERY_SEAT:
+            return tuple(f"player_{seat}" for seat in range(players))
+        names = ["agent", *(opponent.name for opponent in self.opponents)]
+        by_seat = np.roll(episode["opponents"][:players], episode["seat"])
+        return tuple(names[number] for number in by_seat)
+
+    def saved(self) -> Saved:
+        history = {"seed": self.seed, "position": self._position, "actions": self.actions}
+        return super().saved() | history
+
+    @classmethod
+    def restored(cls, saved: Saved) -> Self:
+        episode = super().restored(saved)
+        episode.seed, episode._position = saved["seed"], saved["position"]
+        episode.actions = list(saved["actions"])
+        return episode
 
     def _play(self, rows: Rows, actions: Actions, movers: Rows) -> int:
         action = actions.item()
@@ -85,15 +84,21 @@ class Episode(Batch):
         return played
 
 
-class OneGameEnv(HoldsBuffers):
-    """What the AEC env and the Gymnasium view have in common."""
+class OneGameEnv(Pickled):
+    """What the AEC env and the Gymnasium view have in common.
+
+    Like the vector envs, they keep their private attributes in slots. So `vars` has only what is
+    public, the library's or a user's, and a pickle holds that as it is.
+    """
 
     episode: Episode
     render_mode: str | None
+    __slots__ = ("episode",)
 
     @property
     def game(self) -> Game:
-        return self.episode.game
+        self.episode.check_has_begun()
+        return self.episode.game_at(0)
 
     def state(self) -> Floats:
         return observe(self.game, 0)
@@ -104,6 +109,17 @@ class OneGameEnv(HoldsBuffers):
         game, episode = self.game, self.episode
         history = {"start": episode.start(), "moves": episode.actions, "names": episode.players}
         return draw(game, episode.forfeit, self.render_mode, **history)
+
+    def _hold(self, episode: Episode) -> None:
+        """Set every private attribute."""
+        self.episode = episode
+
+    def _saved(self) -> Saved:
+        return {"episode": self.episode.saved(), "attributes": vars(self)}
+
+    def _restore(self, episode: Saved, attributes: Saved) -> None:
+        vars(self).update(attributes)
+        self._hold(Episode.restored(episode))
 
 
 def seed_in_force(env: Any) -> Any:

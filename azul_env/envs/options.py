@@ -12,9 +12,8 @@ from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
 from azul_env.encoding.games import Games, setting_in, states_in
 from azul_env.encoding.observation import observation_bounds
-from azul_env.envs.batch import DRAWN_SEAT, Start
 from azul_env.envs.rewards import Reward, checked_reward
-from azul_env.rules.dealing import deal_scripted
+from azul_env.rules.dealing import Script, deal_scripted
 from azul_env.rules.game import Game, checked_max_rounds, game_view, states_of
 from azul_env.rules.position import read_deals, read_position
 from azul_env.rules.position_text import is_position_text, read_text
@@ -27,6 +26,11 @@ METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}
 _RESET_OPTIONS = ("position", "deals")
 _LIBRARIES_OPTIONS = ("reset_mask", "options")  # of vector envs, and of PettingZoo's `api_test`
 _ONE_GAME = np.ones(1, np.bool_)
+EVERY_SEAT, DRAWN_SEAT = -1, -2  # besides a seat's number, what the caller may play
+
+# Where games begin, if not with a random deal on an empty table: one state for all or one for
+# each, and the scripted deals that follow.
+Start = tuple[States, Script]
 
 
 class Options(NamedTuple):
@@ -69,10 +73,6 @@ class Options(NamedTuple):
         seat = DRAWN_SEAT if seat is None else whole_number("seat", seat, 0, others)
         return self._replace(opponents=opponents, seat=seat)
 
-    def for_batch(self) -> dict[str, Any]:
-        """The keyword arguments of `Batch`."""
-        return {name: getattr(self, name) for name in ("reward", "opponents", "seat", "max_rounds")}
-
     def observation_space(self) -> spaces.Space[Any]:
         return spaces.Box(*observation_bounds(self.setting), dtype=np.float32)
 
@@ -93,12 +93,12 @@ class Options(NamedTuple):
         position, deals = map(reset_options.get, _RESET_OPTIONS)
         script = () if deals is None else read_deals(deals, self.setting)
         if position is not None:
-            return Start(self._checked_positions(position, chosen), script)
+            return self._checked_positions(position, chosen), script
         if not script:
             return None
         states = empty_table(self.setting, self.max_rounds)
         deal_scripted(states[0], script[0])
-        return Start(states, script[1:])
+        return states, script[1:]
 
     def _checked_positions(self, given: object, chosen: NDArray[np.bool_]) -> States:
         listed = given if isinstance(given, list | tuple) else [given]

@@ -28,6 +28,3 @@ class Recycler:
     def shared(self) -> Floats:
         """The one array, for callers who keep none."""
         return np.empty(self._shape, np.float32)
-
-    def __reduce__(self) -> tuple[type["Recycler"], tuple[int, ...]]:
-        return Recycler, self._shape

@@ -12,16 +12,16 @@ _log = logging.getLogger("azul_env")
 
 
 class Referee(ActionReader):
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, games: int) -> None:
         super().__init__(options.setting)
-        self._raises = options.raises
+        self._raises, self._has_several = options.raises, games > 1
         self.has_logged = False
 
-    def object_to(self, state: State, action: int, game: int | None = None) -> None:
+    def object_to(self, state: State, action: int, row: int = 0) -> None:
         """Raise for an illegal action or, if it is to forfeit, log the first one."""
         if self.has_logged:
             return
-        where = "" if game is None else f" in game {game}"
+        where = f" in game {row}" if self._has_several else ""
         reason = refusal(state, self._moves[action])
         cause = f"Player {state['to_move']} played action {action}{where}. {reason}"
         if self._raises:

@@ -25,7 +25,7 @@ class Reward(NamedTuple):
     forfeit: float
 
 
-Weights = tuple[float, ...]  # a `Reward` as a plain tuple, which reaches a kernel faster
+PlainReward = tuple[float, ...]  # a `Reward` as a plain tuple, which reaches a kernel faster
 
 REWARDS = {
     "win": Reward(margin=0.0, win=1.0, forfeit=-1.0),
@@ -85,7 +85,7 @@ def pay(state: State, reward: Reward, account: Account, out: NDArray[np.float64]
 
 @compiled
 def _write_worth(state: State, reward: Reward, out: NDArray[np.float64]) -> None:
-    """Each seat's lead over the mean of the others, in projected points and in share of the win."""
+    """Each seat's lead over the mean of the others, in projected points and in the win."""
     players, scores, total = player_count(state), local_ints(MAX_PLAYERS), 0
     for seat in range(players):
         scores[seat] = project(state, seat)[1] if reward.margin else 0

@@ -5,16 +5,13 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
 from azul_env.envs.episode import Episode, OneGameEnv, seed_in_force
 from azul_env.envs.options import METADATA, Options, checked_render_mode
-from azul_env.envs.referee import Referee
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
-from azul_env.rules.state import NOBODY
 from azul_env.support.errors import whole_number
 
 
@@ -22,6 +19,7 @@ class AzulEnv(OneGameEnv, gymnasium.Env[Floats, Any]):
     """Azul against `opponent`. With `opponent=None` the caller plays every seat."""
 
     metadata = METADATA.copy()  # Gymnasium's own vector envs write to it
+    __slots__ = ("_mask",)
 
     def __init__(
         self,
@@ -39,49 +37,47 @@ class AzulEnv(OneGameEnv, gymnasium.Env[Floats, Any]):
         self.render_mode = checked_render_mode(render_mode)
         self.observation_space = options.observation_space()
         self.action_space = options.action_space()
-        self.episode, self._referee = Episode(options.against(opponent, seat)), Referee(options)
-        self._mask: Mask = np.zeros(options.setting.num_actions, np.int8)
-        self._is_playing = False  # stays False if an opponent raises in the middle of a step
+        self._hold(Episode(options.against(opponent, seat)))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         super().reset(seed=None if seed is None else whole_number("The seed", seed, 0))
-        if seed is None and (not self.episode.has_begun or self._np_random_seed == -1):
+        if seed is None and (self.episode.seed is None or self._np_random_seed == -1):
             seed = seed_in_force(self)
-        self._is_playing = False
         self.episode.begin(seed, options)
-        self._is_playing = True
-        return self._report(np.zeros(self.episode.setting.num_players), NOBODY)
+        return self._report(np.zeros(self.episode.setting.num_players))
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        if not self._is_playing:
-            raise ResetNeeded("No game is in progress. Call reset() first.")
-        action = self._referee.checked(action)
+        episode = self.episode
+        episode.check_is_playing()
+        action = episode.referee.checked(action)
         # From a position, the opponents may have finished the game before the caller's turn.
         if not self._mask[action] and self._mask.any():
-            self._referee.object_to(self.episode.states[0], action)
+            episode.referee.object_to(episode.states[0], action)
 
-        self._is_playing = False
-        movers, rewards, ended = self.episode.step(np.array([action], np.int64))
+        movers, rewards, ended = episode.step(np.array([action], np.int64))
         terminated = ended.item()
-        self._is_playing = not terminated
-        observation, info = self._report(rewards[0], self.episode.forfeit if terminated else NOBODY)
+        episode.is_playing = not terminated
+        observation, info = self._report(rewards[0])
         return observation, rewards.item(movers.item()), terminated, False, info
 
     def action_masks(self) -> Mask:
         """1 for each legal action, under the name that sb3-contrib looks for."""
         return self._mask.copy()
 
-    def _report(self, rewards: NDArray[np.float64], forfeit: int) -> tuple[Floats, dict[str, Any]]:
-        observations, masks = self.episode.observe()
-        self._mask, states = masks[0], self.episode.states
+    def _hold(self, episode: Episode) -> None:
+        self.episode, self._mask = episode, episode.observe().masks[0]
+
+    def _report(self, rewards: NDArray[np.float64]) -> tuple[Floats, dict[str, Any]]:
+        observations, masks, movers, scores, forfeits = self.episode.observe()
+        self._mask = masks[0]
         if self.render_mode == "human":
             self.render()
         return observations[0], {
             "action_mask": self._mask.copy(),
-            "player": states["to_move"].item(),
+            "player": movers.item(),
             "rewards": rewards,
-            "scores": states["score"][0, : len(rewards)].astype(np.int64),
-            "forfeit": forfeit,
+            "scores": scores[0],
+            "forfeit": forfeits.item(),
         }

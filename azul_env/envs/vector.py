@@ -1,9 +1,9 @@
 """The Gymnasium vector env: many games, stepped in compiled code."""
 
-import functools
 import itertools
-from collections.abc import Mapping, Sequence
-from types import MappingProxyType
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,36 +12,33 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from azul_env.compiled.buffers import HoldsBuffers
+from azul_env.agents.protocol import Rows
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.games import Games, games_view
-from azul_env.encoding.observation import Mask, encode, observation_size
+from azul_env.encoding.games import Flags, Games, games_view
+from azul_env.encoding.observation import Mask, observation_size
+from azul_env.envs.batch import Batch, View
 from azul_env.envs.episode import seed_in_force
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.recycling import Recycler
-from azul_env.envs.referee import Referee
-from azul_env.envs.shard import Flags, Report, Shard
-from azul_env.envs.threads import Threads
 from azul_env.rules.chance import checked_seed
-from azul_env.rules.game import Game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.support.errors import AzulError, one_of, quote, whole_number
+from azul_env.support.pickling import Pickled, Saved
 
 Infos = dict[str, Any]
 
 _MODES = {mode.name.lower(): mode for mode in AutoresetMode}
-_SHARD_GAMES = 2048  # with several shards to a thread, a slow core holds up no other
+_GAMES_IN_A_PART = 2048  # with several parts to a thread, a slow core holds up no other
 _USE_SYNC = "make_vec(..., vectorization_mode='sync') makes an env for each game."
 
 
-class AzulVectorEnv(HoldsBuffers, VectorEnv):
+class AzulVectorEnv(Pickled, VectorEnv):
     """`num_envs` games that go exactly as so many Gymnasium views would."""
 
     metadata = METADATA
     _np_random_seed: Any  # the first game's, if the others' count up from it; else every game's
-    copy = True
-    _steps_left: NDArray[np.int64] | None = None  # until `max_episode_steps`
-    _attributes: Mapping[str, tuple[Any, ...]] = MappingProxyType({})  # from `set_attr`
+    __slots__ = ("_batch", "_ended", "_executors", "_is_seeded", "_most_steps", "_observations",
+                 "_own_values", "_steps", "_threads")  # fmt: skip
 
     def __init__(
         self,
@@ -62,7 +59,7 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         disable_env_checker: bool | None = None,  # `make` takes it; a vector env has no checker
     ) -> None:
         options = Options.checked(num_players, wall, reward, illegal, max_rounds)
-        self._options = options = options.against(opponent, seat)
+        options = options.against(opponent, seat)
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self.autoreset_mode = _checked_mode(autoreset_mode)
         self.render_mode = checked_render_mode(render_mode)
@@ -71,118 +68,89 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         self.single_action_space = options.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-
-        threads = min(whole_number("threads", threads, 1), self.num_envs)
-        if not all(opponent.compiled for opponent in options.opponents):
-            threads = 1  # Python agents may have a state, and need not be safe on threads
-        shards = 1 if threads == 1 else max(threads, self.num_envs // _SHARD_GAMES)
-        edges = [self.num_envs * shard // shards for shard in range(shards + 1)]
-        self._referee, self._threads = Referee(options), Threads(threads)
-        self._shards = [
-            Shard(options, slice(*rows), self.autoreset_mode, self._referee)
-            for rows in itertools.pairwise(edges)
-        ]
         self.copy = bool(copy)  # if not, as in Gymnasium, a step overwrites the last observations
-        self._observations = Recycler(self.num_envs, observation_size(options.setting))
-        self._ended = np.zeros(self.num_envs, np.bool_)  # told as ended, and not yet reset
+        most_steps = None
         if max_episode_steps not in (None, -1):
-            self._most_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
-            self._steps_left = np.full(self.num_envs, self._most_steps)
-        self._is_seeded = False
-        self._is_playing = False  # stays False if an opponent raises in the middle of a step
+            most_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
+        self._hold(Batch(options, self.num_envs), whole_number("threads", threads, 1), most_steps)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Infos | None = None
     ) -> tuple[Floats, Infos]:
-        chosen = self._games_to_reset(options)
-        position = self._options.position_in(options, chosen)
+        batch, chosen = self._batch, self._games_to_reset(options)
+        rows, position = chosen.nonzero()[0], batch.options.position_in(options, chosen)
         self._set_seeds(seed, chosen)
-        report = self._blank_report()
-        self._is_playing = False
-        self._threads.map(lambda shard: shard.reset(chosen, position, report), self._shards)
-        self._is_playing = True
-        self._ended &= ~chosen
-        if self._steps_left is not None:
-            self._steps_left[chosen] = self._most_steps
+        batch.deal(rows, position)
+        self._on_threads(batch.let_opponents_move, rows)
+        self._ended[rows], self._steps[rows] = False, 0
+        view = batch.observe_into(self._blank_view(), batch.every_row)
         if self.render_mode == "human":
             self.render()
-        return report.observations, _with_flags(report.infos(), chosen)
+        return view.observations, _with_flags(view.infos(np.zeros(view.scores.shape)), chosen)
 
     def step(self, actions: Any) -> tuple[Floats, NDArray[np.float64], Flags, Flags, Infos]:
-        self._check_is_playing()
+        batch = self._batch
+        batch.check_is_playing()
         if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
             raise ResetNeeded(
                 f"Game {self._ended.argmax()} has ended, and autoreset is disabled. "
                 "Call reset(options={'reset_mask': terminated | truncated}) first."
             )
-        actions = self._referee.checked_all(actions, self._ended)
-        if self._options.raises:  # before any game changes
-            for shard in self._shards:
-                shard.refuse_illegal(actions, self._ended)
-        report = self._blank_report()
-        truncated = self._count_step()
-        # Before the games move: writing the observations clears Python itself from the cache.
-        no_game, every_game = _no_game_and_every_game(self.num_envs)
-        infos, no_truncation = _with_flags(report.infos(), every_game), no_game.copy()
-        self._is_playing = False
-        finals = self._threads.map(
-            lambda shard: shard.step(actions, self._ended, truncated, report), self._shards
-        )
-        self._is_playing = True
+        actions = batch.checked(actions, ignored=self._ended)
+        truncated, outcome, view = self._count_step(), batch.blank_outcome(), self._blank_view()
+        infos = _with_flags(view.infos(outcome.rewards), ~np.zeros(self.num_envs, bool))
 
-        if self.render_mode == "human":
-            self.render()
-        ended = report.terminated.copy() if truncated is None else report.terminated | truncated
-        truncated = no_truncation if truncated is None else truncated
+        def step_part(rows: Rows) -> None:
+            batch.step_into(outcome, rows, actions)
+            batch.observe_into(view, rows)
+
+        batch.deal(self._ended.nonzero()[0])
+        self._on_threads(step_part, batch.every_row)
+        reward, ended = outcome.movers_rewards(), outcome.ended | truncated
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
             self._ended = ended
-        elif any(finals):
-            infos |= _final_infos(list(filter(None, finals)), ended)
-            if self._steps_left is not None:
-                self._steps_left[ended] = self._most_steps
-        return report.observations, report.reward, report.terminated, truncated, infos
+        elif ended.any():
+            infos |= self._restart_at_once(ended, view, outcome.rewards)
+        if self.render_mode == "human":
+            self.render()
+        return view.observations, reward, outcome.ended, truncated, infos
 
     @property
     def games(self) -> Games:
         """A copy of the games, with their real future deals."""
-        self._check_is_playing()
-        setting = self._options.setting
-        return Games.of(games_view(shard.batch.states, setting) for shard in self._shards)
+        self._batch.check_is_playing()
+        return games_view(self._batch.states, self._batch.setting).copy()
 
     def action_masks(self) -> Mask:
         """1 for each legal action, with a row for each game."""
-        self._check_is_playing()
-        return np.concatenate([shard.batch.observe()[1] for shard in self._shards])
+        self._batch.check_is_playing()
+        return self._batch.observe().masks
 
     def state(self) -> Floats:
         """Each game's observation from seat 0."""
-        self._check_is_playing()
-        setting = self._options.setting
-        return np.concatenate([encode(each.batch.states, setting, 0)[0] for each in self._shards])
+        return self.games.observe(0)
 
     def render(self) -> tuple[Any, ...]:
         from azul_env.envs.rendering import draw
 
-        games = self._games()
-        forfeits = np.concatenate(
-            [each.batch.episodes["account"]["forfeit"] for each in self._shards]
-        )
-        return tuple(map(draw, games, forfeits.tolist(), itertools.repeat(self.render_mode)))
+        forfeits = self._batch.episodes["account"]["forfeit"].tolist()
+        return tuple(map(draw, self.games, forfeits, itertools.repeat(self.render_mode)))
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """For each game, what a Gymnasium view's attribute would be, or its method would return."""
         if name in ("action_masks", "state", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
         if name == "game":
-            return tuple(game.copy() for game in self._games())
+            self._batch.check_is_playing()
+            return tuple(self._batch.game_at(row).copy() for row in range(self.num_envs))
         if name == "np_random_seed":
             seed = self.np_random_seed
             return (-1,) * self.num_envs if seed == -1 else tuple(self._counted_up(seed))
         if name in ("observation_space", "action_space", "render_mode", "metadata", "spec"):
             return (getattr(self, f"single_{name}" if "space" in name else name),) * self.num_envs
-        if name not in self._attributes:
+        if name not in self._own_values:
             raise AttributeError(f"The batched games have no attribute {name!r}. {_USE_SYNC}")
-        values = self._attributes[name]
+        values = self._own_values[name]
         return tuple(each(*args, **kwargs) if callable(each) else each for each in values)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
@@ -195,33 +163,90 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         values = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
             raise AzulError(f"Give one value or a list of {self.num_envs}, not of {len(values)}.")
-        self._attributes = {**self._attributes, name: tuple(values)}
+        self._own_values[name] = tuple(values)
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._threads.close()
+        self._executors.clear()  # an executor's threads end when it is dropped
 
-    def _games(self) -> list[Game]:
-        self._check_is_playing()
-        return [
-            shard.batch.game_at(row)
-            for shard in self._shards
-            for row in range(len(shard.batch.states))
-        ]
+    def _hold(self, batch: Batch, threads: int, most_steps: int | None) -> None:
+        """Set every private attribute."""
+        self._batch, self._threads, self._most_steps = batch, threads, most_steps
+        self._executors: dict[int, ThreadPoolExecutor] = {}  # by process: a fork has no threads
+        self._observations = Recycler(self.num_envs, observation_size(batch.setting))
+        self._ended = np.zeros(self.num_envs, bool)  # told as ended, and not yet reset
+        self._steps = np.zeros(self.num_envs, np.int64)  # of each episode, if they are limited
+        self._own_values: dict[str, tuple[Any, ...]] = {}  # from `set_attr`
+        self._is_seeded = False
 
-    def _blank_report(self) -> Report:
-        observations = self._observations.empty() if self.copy else self._observations.shared
-        return Report.around(observations, self._options.setting)
+    def _saved(self) -> Saved:
+        return {
+            "batch": self._batch.saved(),
+            "threads": self._threads,
+            "max_episode_steps": self._most_steps,
+            "steps": self._steps,
+            "ended": self._ended,
+            "is_seeded": self._is_seeded,
+            "own_values": self._own_values,
+            "attributes": vars(self),
+        }
 
-    def _count_step(self) -> Flags | None:
-        """The games that this step truncates, or None if there is no limit."""
-        if self._steps_left is None:
-            return None
-        self._steps_left = np.where(self._ended, self._most_steps, self._steps_left - 1)
-        return self._steps_left == 0
+    def _restore(self, **saved: Any) -> None:
+        vars(self).update(saved["attributes"])
+        self._hold(Batch.restored(saved["batch"]), saved["threads"], saved["max_episode_steps"])
+        self._steps[:], self._ended[:] = saved["steps"], saved["ended"]
+        self._is_seeded, self._own_values = saved["is_seeded"], dict(saved["own_values"])
 
-    def _check_is_playing(self) -> None:
-        if not self._is_playing:
-            raise ResetNeeded("No games are in progress. Call reset() first.")
+    def _on_threads(self, work: Callable[[Rows], None], rows: Rows) -> None:
+        """Work on these games. An opponent in Python may have a state, so it gets one thread."""
+        self._batch.is_playing = False
+        if self._threads > 1 and all(opponent.compiled for opponent in self._batch.opponents):
+            parts = np.array_split(rows, max(self._threads, len(rows) // _GAMES_IN_A_PART))
+            self._share_out(work, parts)
+        else:
+            work(rows)
+        self._batch.is_playing = True
+
+    def _share_out(self, work: Callable[[Rows], None], parts: list[Rows]) -> None:
+        """Each thread, the caller's among them, takes the next part that is waiting."""
+        waiting, process = iter(parts), os.getpid()
+
+        def take_parts() -> None:
+            for rows in waiting:
+                work(rows)
+
+        if process not in self._executors:
+            self._executors[process] = ThreadPoolExecutor(self._threads - 1)
+        helpers = [self._executors[process].submit(take_parts) for _ in range(1, self._threads)]
+        try:
+            take_parts()
+        finally:  # so that no thread is still writing when the caller goes on
+            errors = [helper.exception() for helper in helpers]
+        for error in filter(None, errors):
+            raise error
+
+    def _blank_view(self) -> View:
+        recycler = self._observations
+        return self._batch.blank_view(recycler.empty() if self.copy else recycler.shared)
+
+    def _count_step(self) -> Flags:
+        """The games that this step truncates."""
+        if self._most_steps is None:
+            return np.zeros(self.num_envs, bool)
+        self._steps = np.where(self._ended, 0, self._steps + 1)
+        return self._steps == self._most_steps
+
+    def _restart_at_once(self, ended: Flags, view: View, rewards: NDArray[np.float64]) -> Infos:
+        """Put new games in the place of those that ended. Returns the infos that tell of those."""
+        rows, observations, infos = ended.nonzero()[0], np.full(len(ended), None), {}
+        observations[rows] = np.fromiter(view.observations[rows], object)
+        for key, values in view.infos(rewards).items():
+            infos[key] = np.zeros(values.shape, values.dtype)
+            infos[key][rows] = values[rows]
+        self._batch.reset(rows)
+        self._batch.observe_into(view, rows)
+        rewards[rows], self._steps[rows] = 0, 0
+        finals = {"final_obs": observations, "final_info": _with_flags(infos, ended)}
+        return _with_flags(finals, ended)
 
     def _games_to_reset(self, options: Infos | None) -> Flags:
         if not options or "reset_mask" not in options:
@@ -230,7 +255,7 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
             raise AzulError(f"reset_mask must be {self.num_envs} booleans, not {quote(chosen)}.")
         if not chosen.all():
-            self._check_is_playing()
+            self._batch.check_is_playing()
         return chosen
 
     def _set_seeds(self, seed: Any, chosen: Flags) -> None:
@@ -242,8 +267,7 @@ class AzulVectorEnv(HoldsBuffers, VectorEnv):
             raise AzulError(f"Give one seed or a list of {self.num_envs}, not of {len(listed)}.")
         seeds = np.array([checked_seed(each) for each in listed])
         given = chosen & np.array([each is not None or not self._is_seeded for each in listed])
-        for shard in self._shards:
-            np.copyto(shard.batch.episodes["next_seed"], seeds[shard.rows], where=given[shard.rows])
+        np.copyto(self._batch.episodes["next_seed"], seeds, where=given)
         self._is_seeded = True
         if isinstance(listed, range) and given.all():
             super().reset(seed=listed[0])
@@ -266,28 +290,6 @@ def _checked_mode(mode: Any) -> AutoresetMode:
         return _MODES[one_of("autoreset_mode", mode, _MODES)]
 
 
-@functools.cache
-def _no_game_and_every_game(games: int) -> tuple[Flags, Flags]:
-    return np.zeros(games, np.bool_), np.ones(games, np.bool_)
-
-
-@functools.cache
-def _flag_keys(*keys: str) -> list[str]:
-    return [f"_{key}" for key in keys]
-
-
 def _with_flags(infos: Infos, games: Flags) -> Infos:
     """Gymnasium pairs each key with `_key`, which tells the games that have it."""
-    for key in _flag_keys(*infos):
-        infos[key] = games.copy()
-    return infos
-
-
-def _final_infos(finals: list[Report], ended: Flags) -> Infos:
-    final = Report._make(map(np.concatenate, zip(*finals, strict=True)))
-    rows, observations, infos = ended.nonzero()[0], np.full(len(ended), None), {}
-    observations[rows] = np.fromiter(final.observations, object)
-    for key, values in final.infos().items():
-        infos[key] = np.zeros((len(ended), *values.shape[1:]), values.dtype)
-        infos[key][rows] = values
-    return _with_flags({"final_obs": observations, "final_info": _with_flags(infos, ended)}, ended)
+    return infos | {f"_{key}": games.copy() for key in infos}

@@ -7,21 +7,21 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+_GONE = "azul_env.legacy.pickles:Remains"
 MOVED = {
     "azul_env.agents.afterstate_network": {
-        "AfterstateNetwork": "azul_env.networks.afterstate:AfterstateNetwork",
+        "AfterstateNetwork": _GONE,
     },
     "azul_env.agents.checkpoint": {"Checkpoint": "azul_env.networks.checkpoint:Checkpoint"},
-    "azul_env.agents.networks": {
-        "MlpNetwork": "azul_env.networks.policies:MlpNetwork",
-        "MoveNetwork": "azul_env.networks.policies:MoveNetwork",
-        "_LayerNorm": "azul_env.networks.policies:_LayerNorm",
-        "_Linear": "azul_env.networks.policies:_Linear",
-    },
+    "azul_env.agents.networks": dict.fromkeys(
+        ("MlpNetwork", "MoveNetwork", "_LayerNorm", "_Linear"), _GONE
+    ),
     "azul_env.agents.search_bot": {
         "ExpertBot": "azul_env.agents.search:ExpertBot",
         "SearchBot": "azul_env.agents.search:SearchBot",
     },
+    "azul_env.envs.shard": {"Shard": _GONE},
+    "azul_env.envs.threads": {"Threads": _GONE},
     "azul_training.stock_model": {"StockAgent": "azul_training.sb3.stock_model:StockAgent"},
     "azul_training.vec_env": {"BatchVecEnv": "azul_training.sb3.vec_env:BatchVecEnv"},
 }

@@ -18,6 +18,7 @@ from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS,
 from azul_env.rules.state import END_REASONS, PLAYING, STATE, States, empty_table, setting_of
 from azul_env.rules.turn import is_legal, list_actions, play_until_deal
 from azul_env.support.errors import AzulError, whole_number
+from azul_env.support.pickling import Pickled, Saved
 
 _REFUSED, _PLAYED, _DEAL_IS_DUE = range(3)
 
@@ -27,7 +28,7 @@ _TILES_AND_ROUND = slice(_OFFSETS["bag"], _OFFSETS["max_rounds"])
 _LINES_AND_TURN = slice(_OFFSETS["line_colour"], _OFFSETS["end_reason"] + 1)
 
 
-class Game:
+class Game(Pickled):
     """One game of Azul, from the first deal to the final score.
 
     `deals` scripts the coming deals, each a list of factories such as `["BBYR", ...]`.
@@ -203,12 +204,15 @@ class Game:
         turn = "over" if self.is_over else f"player {self.current_player} to move"
         return f"<Game: {self._setting}, round {self.round}, {turn}, scores {self.scores}>"
 
-    def __getstate__(self) -> tuple[bytes, Script]:
-        return self._states.tobytes(), self._script
+    def __deepcopy__(self, _: object) -> "Game":
+        return self.copy()
 
-    def __setstate__(self, saved: tuple[bytes, Script]) -> None:
-        states = _from_bytes(saved[0])
-        self._hold(states, setting_of(states[0]), saved[1])
+    def _saved(self) -> Saved:
+        return {"state": self._states.tobytes(), "deals": self._script}
+
+    def _restore(self, state: bytes, deals: Script) -> None:
+        states = _from_bytes(state)
+        self._hold(states, setting_of(states[0]), deals)
 
     def _hold(self, states: States, setting: Setting, script: Script) -> "Game":
         self._states, self._setting, self._script = states, setting, script

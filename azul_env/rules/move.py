@@ -73,6 +73,9 @@ class Move:
     def __repr__(self) -> str:
         return f"Move.parse('{self}')"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Move.parse, (str(self),)
+
 
 @functools.cache
 def _read(text: str) -> Move:

@@ -13,11 +13,10 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
 from azul_env import Game, IllegalMoveError, action_mask, observe
+from azul_env.agents.random_bot import RandomBot
 from azul_env.encoding.observation import encode
 from azul_env.envs.batch import Batch
-from azul_env.envs.rewards import REWARDS
-from azul_env.envs.threads import Threads
-from azul_env.rules.setting import Setting
+from azul_env.envs.options import Options
 from tests.envs.driving import LAST_MOVE, aec, assert_same, pick, single, vector
 from tests.playing import in_every_setting
 
@@ -110,9 +109,9 @@ def test_it_agrees_with_the_aec_env_step_for_step(setting, reward):
 
 
 @pytest.mark.parametrize("mode", ["next_step", "SameStep", "disabled"])
-@pytest.mark.parametrize("shard_games", [1, 100])
-def test_any_number_of_threads_gives_the_same_results(mode, shard_games, monkeypatch):
-    monkeypatch.setattr("azul_env.envs.vector._SHARD_GAMES", shard_games)
+@pytest.mark.parametrize("games_in_a_part", [1, 100])
+def test_any_number_of_threads_gives_the_same_results(mode, games_in_a_part, monkeypatch):
+    monkeypatch.setattr("azul_env.envs.vector._GAMES_IN_A_PART", games_in_a_part)
     options = {"setting": (3, "grey"), "num_envs": 7, "autoreset_mode": mode, "max_rounds": 2}
     expected = run(vector(**options), 40)
     for threads in (2, 3, 20):
@@ -138,7 +137,7 @@ def test_threads_end_when_the_env_is_closed_or_dropped(closes):
     before, envs = set(threading.enumerate()), vector(threads=3)
     expected = run(envs, 3)
     started = set(threading.enumerate()) - before
-    assert len(started) == 2
+    assert 1 <= len(started) <= 2
     if closes:
         envs.close()
         assert_same(run(envs, 3), expected)
@@ -154,18 +153,24 @@ def test_threads_end_when_the_env_is_closed_or_dropped(closes):
 def test_an_error_on_any_thread_is_raised_once_the_other_has_finished(fails_in_caller):
     both, finished = threading.Barrier(2, timeout=60), []
 
-    def job(_):
-        both.wait()
-        if (threading.current_thread() is caller) == fails_in_caller:
-            raise KeyboardInterrupt
-        time.sleep(0.05)
-        finished.append(True)
+    class Failing(RandomBot):
+        def choose(self, *arguments):
+            both.wait()
+            if (threading.current_thread() is caller) == fails_in_caller:
+                raise KeyboardInterrupt
+            time.sleep(0.05)
+            super().choose(*arguments)
+            finished.append(True)
 
-    threads, caller = Threads(2), threading.current_thread()
+    envs, caller = (
+        vector(num_envs=2, opponent=Failing(), seat=1, threads=2),
+        threading.current_thread(),
+    )
     with pytest.raises(KeyboardInterrupt):
-        threads.map(job, range(2))
+        envs.reset()
     assert finished == [True]
-    assert threads.map(abs, [-1, -2, -3]) == [1, 2, 3]
+    with pytest.raises(ResetNeeded):
+        envs.step([0, 0])
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -286,11 +291,13 @@ def test_without_copy_a_step_overwrites_the_last_observations_and_nothing_else()
 @pytest.mark.parametrize("wall", ["coloured", "grey"])
 def test_observations_follow_the_games_however_seldom_they_are_read(wall):
     """Projections are kept from one observation to the next."""
-    batch = Batch(Setting(2, wall), 40, reward=REWARDS["win"], max_rounds=3)
+    batch = Batch(Options.checked(2, wall, "win", "forfeit", 3), 40)
     rng = np.random.default_rng(0)
     for step in range(400):
         if step % 50 == 0:
-            batch.reset(seeds=np.zeros(40, np.uint64))
+            batch.episodes["next_seed"] = 0
+            batch.reset(batch.every_row)
         batch.step(pick(encode(batch.states, batch.setting)[1], rng))
         rows = np.flatnonzero(rng.random(40) < np.linspace(0.02, 1, 40))
-        assert_same(batch.observe(rows), encode(batch.states[rows], batch.setting))
+        observations, masks, *_ = batch.observe_into(batch.blank_view(), rows)
+        assert_same((observations[rows], masks[rows]), encode(batch.states[rows], batch.setting))

@@ -31,7 +31,7 @@ class ScriptedJudge(Expert):
 
     def assess(self, game, moves=None):
         def assessment(move):
-            own = 0.5 - (self.deeper if self._nodes > 100 else self.losses).get(str(move), 0)
+            own = 0.5 - (self.deeper if self.nodes > 100 else self.losses).get(str(move), 0)
             chances = (own, 1 - own) if game.current_player == 0 else (1 - own, own)
             return Assessment(-game.to_action(move), chances, (move,))
 

@@ -7,6 +7,7 @@ each seat, so one piece of code serves any number of players.
 import collections
 import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from torch import Tensor
 
 from azul_env.agents.protocol import Actions
 from azul_env.compiled.machine import Floats
-from azul_env.envs.threads import Threads
 from azul_env.networks.afterstate import GAMES_AT_ONCE, AfterstateNetwork
 from azul_env.networks.checkpoint import Checkpoint, Tensors
 from azul_env.rules.setting import Setting
@@ -51,7 +51,7 @@ class AfterstatePPO(TurnsPPO):
     ) -> None:
         super().__init__(config, architecture, env)
         self._config, self._architecture, self._games = config, architecture, env
-        self._threads, self._is_dealt = Threads(config.threads), False
+        self._threads, self._is_dealt = ThreadPoolExecutor(config.threads), False
 
     @staticmethod
     def policy_for(
@@ -99,7 +99,7 @@ class AfterstatePPO(TurnsPPO):
         relay.on_rollout_start()
         for step in range(self.n_steps + 1):
             states, draws = games.states(), torch.rand(self.n_envs, 2).numpy()
-            parts += self._threads.map(choose_for, shares)
+            parts += (self._threads.map if config.threads > 1 else map)(choose_for, shares)
             movers.append(states["to_move"].astype(np.int64))
             if step < self.n_steps:
                 actions = np.concatenate([each.choices["action"] for each in parts[-len(shares) :]])

@@ -19,6 +19,7 @@ from azul_env.networks.policies import Network
 from azul_env.rules.setting import SETTINGS, Setting
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote
+from azul_env.support.pickling import Saved
 from azul_training.runs.torch_glue import using_threads
 
 # The schedules may be code of another Python, and with a seed SB3 would reseed CUDA's generators.
@@ -52,6 +53,15 @@ class StockAgent(PolicyAgent):
         weights = self._policy.state_dict().items()
         tensors = {name: each.float().numpy(force=True) for name, each in weights}
         return Checkpoint(setting, {}, tensors).weights_hash
+
+    def _saved(self) -> Saved:
+        """The model's policy, without its env and its logger."""
+        parts = {"policy": self._policy, "setting": self._setting, "normaliser": self._normaliser}
+        return super()._saved() | {"arguments": parts | {"temperature": self._temperature}}
+
+    def _rebuild(self, policy: Any, setting: Setting, normaliser: Any, temperature: float) -> None:
+        super().__init__(temperature=temperature)
+        self._policy, self._setting, self._normaliser = policy, setting, normaliser
 
     def _network_for(self, setting: Setting) -> Network:
         return self._network

@@ -5,42 +5,37 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from azul_env.agents.protocol import Actions, Rows
-from azul_env.compiled.buffers import HoldsBuffers
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
 from azul_env.envs.batch import Batch, Outcome
 from azul_env.envs.options import Options
-from azul_env.envs.referee import Referee
 from azul_env.rules.chance import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
 from azul_env.support.errors import whole_number
+from azul_env.support.pickling import Pickled, Saved
 
 
-class BatchVecEnv(HoldsBuffers, VecEnv):
+class BatchVecEnv(Pickled, VecEnv):
     """Groups of games, each with its own opponents. A game that ends restarts in the same step."""
 
     render_mode = None
+    outcome: Outcome  # of the last step, with every seat's reward
+    final_scores: list[NDArray[np.int64]]  # of the games that the last step ended
+    __slots__ = ("_actions", "_batch", "_lengths", "_masks", "_opened_at", "_returns")
 
     def __init__(self, groups: Sequence[tuple[Options, int]]) -> None:
-        self._rules, size = groups[0][0], 0
-        self._groups: list[tuple[Batch, slice]] = []
-        for options, games in groups:
-            batch = Batch(options.setting, games, **options.for_batch())
-            self._groups.append((batch, slice(size, size + games)))
-            size += games
-        super().__init__(size, self._rules.observation_space(), self._rules.action_space())
-        self._referee = Referee(self._rules)
-        self.outcome: Outcome  # of the last step, with every seat's reward
-        self.final_scores: list[NDArray[np.int64]]  # of the games that the last step ended
-        self._masks: Mask | None = None
-        self._open_episodes()
+        """The groups' options may differ only in their opponents and seats."""
+        rules, ends = groups[0][0], np.cumsum([games for _, games in groups]).tolist()
+        super().__init__(ends[-1], rules.observation_space(), rules.action_space())
+        self._hold(Batch(rules, self.num_envs))
+        for (options, games), end in zip(groups, ends, strict=True):
+            self._batch.seat_opponents(options, np.arange(end - games, end))
         self.seed()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -56,29 +51,25 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
 
     def deal(self) -> None:
         """`reset`, for a learner that reads `states`."""
-        for batch, rows in self._groups:
-            if self._seeds[0] is not None:
-                batch.episodes["next_seed"] = [checked_seed(seed) for seed in self._seeds[rows]]
-            if not any(self._options[rows]):
-                self._restart(batch, np.arange(len(batch.states)))
-                continue
-            for row, options in enumerate(self._options[rows]):
-                batch.reset(np.array([row]), position=self._rules.position_in(options))
+        batch = self._batch
+        if self._seeds[0] is not None:
+            batch.episodes["next_seed"] = [checked_seed(seed) for seed in self._seeds]
+        if any(self._options):
+            for row, options in enumerate(self._options):
+                batch.reset(np.array([row]), batch.options.position_in(options))
+        else:
+            self._restart(batch, batch.every_row)
         self._reset_seeds()
         self._reset_options()
 
     def step_async(self, actions: np.ndarray) -> None:
-        self.action_masks()  # refuses a step before the first reset
-        self._actions = self._referee.checked_all(np.ravel(actions), np.zeros(self.num_envs, bool))
-        for batch, rows in self._groups:
-            if (row := batch.first_illegal(self._actions[rows])) is not None:
-                game = rows.start + row
-                self._referee.object_to(batch.states[row], self._actions[game], game)
+        self._batch.check_is_playing()
+        self._actions = self._batch.checked(np.ravel(actions), np.zeros(self.num_envs, bool))
 
     def step_wait(self) -> VecEnvStepReturn:
         finals: list[Floats] = []
-        movers, rewards, ended = self.play(self._actions, finals)
-        reward = rewards[np.arange(self.num_envs), movers].astype(np.float32)
+        outcome = self.play(self._actions, finals)
+        reward, ended = outcome.movers_rewards().astype(np.float32), outcome.ended
         self._returns += reward
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
@@ -98,25 +89,23 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
 
     def play(self, actions: Actions, finals: list[Floats] | None = None) -> Outcome:
         """Step with legal actions. `finals` gets the last observation of each game that ends."""
-        outcomes, self.final_scores = [], []
-        for batch, rows in self._groups:
-            outcomes.append(self._step(batch, actions[rows]))
-            ended = np.flatnonzero(outcomes[-1].ended)
-            scores = batch.states["score"][ended, : batch.setting.num_players]
-            self.final_scores.extend(scores.astype(np.int64))
-            if finals is not None:
-                finals.extend(batch.observe(ended)[0])
-            self._restart(batch, ended)
-        self.outcome = Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
+        batch = self._batch
+        self.outcome = self._step(batch, actions)
+        ended = np.flatnonzero(self.outcome.ended)
+        scores = batch.states["score"][ended, : batch.setting.num_players]
+        self.final_scores = list(scores.astype(np.int64))
+        if finals is not None:
+            finals.extend(batch.observe_into(batch.blank_view(), ended).observations[ended])
+        self._restart(batch, ended)
         return self.outcome
 
     def action_masks(self) -> Mask:
-        if self._masks is None:
-            raise ResetNeeded("No games are in progress. Call reset() first.")
+        self._batch.check_is_playing()
         return self._masks
 
     def states(self) -> States:
-        return join_records([batch.states for batch, _ in self._groups])
+        """A copy of the games' states."""
+        return join_records([self._batch.states])
 
     def env_method(
         self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any
@@ -138,10 +127,21 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
     def close(self) -> None:
         pass
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_returns" not in state:  # a pickle of version 1
-            self._open_episodes()
+    def _hold(self, batch: Batch) -> None:
+        """Set every private attribute."""
+        self._batch, self._actions = batch, np.zeros(self.num_envs, np.int64)
+        self._masks = batch.observe().masks
+        self._open_episodes()
+
+    def _saved(self) -> Saved:
+        arrays = {"actions": self._actions, "returns": self._returns, "lengths": self._lengths}
+        return {"batch": self._batch.saved(), **arrays, "attributes": vars(self)}
+
+    def _restore(self, batch: Saved, attributes: Saved, **arrays: Any) -> None:
+        vars(self).update(attributes)
+        self._hold(Batch.restored(batch))
+        self._actions[:] = arrays["actions"]
+        self._returns[:], self._lengths[:] = arrays["returns"], arrays["lengths"]
 
     def _step(self, batch: Batch, actions: Actions) -> Outcome:
         return batch.step(actions)
@@ -154,8 +154,7 @@ class BatchVecEnv(HoldsBuffers, VecEnv):
         self._opened_at = time.time()
 
     def _observe(self) -> Floats:
-        parts = zip(*(batch.observe() for batch, _ in self._groups), strict=True)
-        observations, self._masks = map(np.concatenate, parts)
+        observations, self._masks, *_ = self._batch.observe()
         return observations
 
 
