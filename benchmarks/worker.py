@@ -4,7 +4,9 @@ Each line of standard input names a workload and its arguments, in JSON. The wor
 and a line of standard output gives the work done and its seconds.
 """
 
+import itertools
 import json
+import random
 import sys
 from collections.abc import Iterator
 from time import process_time
@@ -31,6 +33,59 @@ def vector(players: int, wall: str, options: dict[str, Any]) -> Workload:
         _observations, *_, infos = envs.step(actions)  # held, as a learner would hold them
         yield moves, process_time() - start
         masks = infos["action_mask"]
+
+
+def single(options: dict[str, Any]) -> Workload:
+    """The Gymnasium view, with its resets."""
+    import gymnasium
+
+    env, rng = gymnasium.make("azul_env:Azul-v0", **options), random.Random(0)
+    for seed in itertools.count():
+        moves, terminated, start = 0, False, process_time()
+        _, info = env.reset(seed=seed)
+        while not terminated:
+            _, _, terminated, _, info = env.step(rng.choice(info["action_mask"].nonzero()[0]))
+            moves += 1
+        yield moves, process_time() - start
+
+
+def aec() -> Workload:
+    import azul_env
+
+    env, rng = azul_env.env(), random.Random(0)
+    for seed in itertools.count():
+        moves, start = 0, process_time()
+        env.reset(seed=seed)
+        for _ in env.agent_iter():
+            seen, _, terminated, *_ = env.last()
+            env.step(None if terminated else rng.choice(seen["action_mask"].nonzero()[0]))
+            moves += not terminated
+        yield moves, process_time() - start
+
+
+def playouts() -> Workload:
+    import azul_env
+
+    for seed in itertools.count():
+        game, start = azul_env.Game(seed=seed), process_time()
+        azul_env.playouts(game, 100, seed=seed)
+        yield 100, process_time() - start
+
+
+def moves(spec: str, players: int) -> Workload:
+    """An agent's moves, each time in the same few positions from all through a game."""
+    import azul_env
+
+    agent, bot = azul_env.load_agent(spec, seed=0), azul_env.load_agent("greedy", seed=0)
+    game, positions = azul_env.Game(players, seed=0), []
+    while not game.is_over:
+        positions.append(game.copy())
+        game.play(bot.act(game))
+    games = azul_env.Games.of(positions[::7] * (1 if "nodes" in spec else 20))
+    while True:
+        start = process_time()
+        agent.act(games)
+        yield len(games), process_time() - start
 
 
 def limit(players: int, wall: str) -> Workload:
@@ -101,7 +156,7 @@ def serve() -> None:
         if line not in workloads:
             name, *arguments = json.loads(line)
             workloads[line] = globals()[name](*arguments)
-            for _ in range(_SETTLING_STEPS):
+            for _ in range(1 if name == "moves" else _SETTLING_STEPS):
                 next(workloads[line])
         steps, deadline = [next(workloads[line])], process_time() + TURN
         while process_time() < deadline:

@@ -1,12 +1,17 @@
 """Objects that a release pickled in mid-play load, and go on as they did then."""
 
+import copy
 import json
 import pickle
+import pickletools
+import re
 from pathlib import Path
 
 import pytest
 
-from azul_env import load_agent, read_replays
+from azul_env import Game, load_agent, read_replays
+from azul_env.support import pickling
+from tests.envs.driving import aec, single, vector
 from tests.pickled import play_on
 
 STORED = Path(__file__).parent / "data" / "pickles"
@@ -36,6 +41,46 @@ def test_it_plays_on_from_read_only_buffers_as_ray_gives_them(name, tmp_path, mo
     pickled = pickle.dumps(load(name), protocol=5, buffer_callback=buffers.append)
     loaded = pickle.loads(pickled, buffers=[bytes(each.raw()) for each in buffers])
     assert play_on(loaded, 8) == play_on(load(name), 8)
+
+
+@pytest.mark.parametrize("name", NEXT)
+def test_pickled_anew_it_holds_no_private_attribute_of_ours(name):
+    thing = load(name)
+    envs = getattr(thing, "unwrapped", thing), thing
+    ours = {
+        each
+        for env in envs
+        for kind in type(env).__mro__
+        for each in getattr(kind, "__slots__", ())
+    }
+    ours |= set(vars(thing)) if hasattr(thing, "act") else set()
+    texts = {
+        text for _, text, _ in pickletools.genops(pickle.dumps(thing)) if isinstance(text, str)
+    }
+    assert not {each for each in texts & ours if each.startswith("_")}
+    assert not [each for each in texts if re.search(r"legacy\.pickles|^(Batch|Episode)$", each)]
+
+
+@pytest.mark.parametrize("make", [aec, single, vector])
+def test_what_a_user_has_put_on_an_env_is_kept(make):
+    env = make()
+    env.level, env._notes = 3, ["mine"]
+    twin = copy.deepcopy(env)
+    assert (twin.level, twin._notes) == (3, ["mine"])
+
+
+def test_an_agent_keeps_a_budget_that_was_changed():
+    agent = load_agent("search:nodes=50").with_budget(4)
+    twin = pickle.loads(pickle.dumps(agent))
+    assert (twin.nodes, twin.name, play_on(twin)) == (200, agent.name, play_on(agent))
+
+
+def test_a_later_releases_pickle_is_refused(monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(pickling, "VERSION", pickling.VERSION + 1)
+        pickled = pickle.dumps(Game())
+    with pytest.raises(ValueError, match="A later release pickled this Game"):
+        pickle.loads(pickled)
 
 
 def test_a_stored_ppo_plays_with_the_weights_that_are_shipped_now():

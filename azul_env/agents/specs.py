@@ -121,7 +121,7 @@ def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool
         if not code:
             raise AzulError(
                 f"SB3 unpickles {quote(str(path))} to load it, which can run any code. If you "
-                "trust it, pass --allow-code (in Python, allow_code=True)."
+                "trust it, pass --allow-code (in Python, load_agent(path, allow_code=True))."
             )
         return stock_models().load_stock_agent(path, name, seed, **chosen)
     checkpoint = read_best(path)

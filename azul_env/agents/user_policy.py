@@ -14,6 +14,7 @@ from azul_env.agents.protocol import Actions, Agent, AgentError, Rows, Streams
 from azul_env.agents.user import UserAgent, name_of
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask, encode
+from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game, game_view
 from azul_env.rules.move import Move
 from azul_env.rules.state import States, setting_of
@@ -59,6 +60,9 @@ class UserPolicy(UserAgent):
         if not len(rows):
             return
         self._next_seed(states, rows[0], streams)
+        if self.temperature:  # each game must draw as it would if it were the only one
+            others = rows[1:], states["to_move"][rows[1:]]
+            streams[others] = list(map(derive_seed, streams[others].tolist()))
         answer, _ = self._answer(states, rows)
         if answer.ndim == 1:
             actions[rows] = answer

@@ -75,6 +75,12 @@ def test_an_opponent_cannot_see_the_future_deals():
     assert seen[0].to_dict()["factories"] != real.to_dict()["factories"]
 
 
+def test_the_advice_for_an_opponent_that_runs_code_names_a_call_that_takes_it(tmp_path):
+    (tmp_path / "model.zip").touch()
+    with pytest.raises(ValueError, match=r"load_agent\(path, allow_code=True\)"):
+        single(opponent=str(tmp_path / "model.zip"))
+
+
 def test_after_an_opponent_fails_the_env_needs_a_reset():
     env = single(opponent=lambda game: 1 / 0, seat=0)
     env.reset(seed=0)

@@ -12,12 +12,13 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
-from azul_env import Game, IllegalMoveError, action_mask, observe
+from azul_env import Game, IllegalMoveError, action_mask, observe, policy_agent
 from azul_env.agents.random_bot import RandomBot
 from azul_env.encoding.observation import encode
 from azul_env.envs.batch import Batch
 from azul_env.envs.options import Options
 from tests.envs.driving import LAST_MOVE, aec, assert_same, pick, single, vector
+from tests.pickled import rising_logits
 from tests.playing import in_every_setting
 
 
@@ -62,6 +63,16 @@ def test_a_time_limit_truncates_as_gymnasiums_wrapper_does(mode, opponent, limit
     expected = run(vector(**options, **sync, disable_env_checker=True), 70)
     assert sum(result[3].sum() for result in expected if len(result) == 5) >= 3
     assert_same(run(vector(**options, autoreset_mode=mode), 70), expected)
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_policy_that_draws_its_moves_plays_every_game_as_in_a_single_env(players):
+    options = {
+        "setting": (players, "coloured"),
+        "opponent": policy_agent(rising_logits, temperature=1),
+    }
+    expected = run(vector(**options, vectorization_mode="sync", disable_env_checker=True), 20)
+    assert_same(run(vector(**options), 20), expected)
 
 
 def test_a_truncated_games_next_action_is_ignored():
