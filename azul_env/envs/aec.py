@@ -34,7 +34,7 @@ class AzulAECEnv(OneGameEnv, AECEnv):
     """Azul for agents `player_0`, `player_1` and so on, who move one at a time."""
 
     np_random_seed: int | None = None  # as in Gymnasium: the last seed given, or the one drawn
-    __slots__ = ("_rewards", "_scores", "_seats", "_sizes")
+    __slots__ = ("__dict__", "_rewards", "_scores", "_seats", "_sizes")
 
     def __init__(
         self,

@@ -37,6 +37,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
 
     metadata = METADATA
     _np_random_seed: Any  # the first game's, if the others' count up from it; else every game's
+    _ended: Flags  # the games that a step has told as ended, and that are not yet reset
     __slots__ = ("_batch", "_ended", "_executors", "_is_seeded", "_most_steps", "_observations",
                  "_own_values", "_steps", "_threads")  # fmt: skip
 
@@ -173,7 +174,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
         self._batch, self._threads, self._most_steps = batch, threads, most_steps
         self._executors: dict[int, ThreadPoolExecutor] = {}  # by process: a fork has no threads
         self._observations = Recycler(self.num_envs, observation_size(batch.setting))
-        self._ended = np.zeros(self.num_envs, bool)  # told as ended, and not yet reset
+        self._ended = np.zeros(self.num_envs, bool)
         self._steps = np.zeros(self.num_envs, np.int64)  # of each episode, if they are limited
         self._own_values: dict[str, tuple[Any, ...]] = {}  # from `set_attr`
         self._is_seeded = False

@@ -103,9 +103,9 @@ def _recorder(old: Attributes) -> Saved:
 def _batch(batches: list[Any], options: Any, referee: Any, is_playing: bool) -> Saved:
     """An env's games were split among several batches, each with opponents of its own."""
     opponents = list(dict.fromkeys(each for batch in batches for each in batch._opponents))
-    episodes, scripts = [], dict[int, Any]()
+    episodes, scripts = list[Any](), dict[int, Any]()
     for batch in batches:
-        first_row = sum(map(len, episodes))
+        first_row = sum(len(each) for each in episodes)
         scripts |= {first_row + row: each for row, each in getattr(batch, "scripts", {}).items()}
         episodes.append(_episodes(batch, opponents))
     return {

@@ -95,7 +95,8 @@ class AfterstatePPO(TurnsPPO):
             return choose(network, states[rows], draws[rows], config.reward, config.ppo.rare_move)
 
         shares = [slice(row, row + GAMES_AT_ONCE) for row in range(0, self.n_envs, GAMES_AT_ONCE)]
-        parts, movers, outcomes, final_scores = [], [], [], []
+        parts: list[Choices] = []
+        movers, outcomes, final_scores = [], [], []
         relay.on_rollout_start()
         for step in range(self.n_steps + 1):
             states, draws = games.states(), torch.rand(self.n_envs, 2).numpy()
