@@ -123,12 +123,12 @@ class AzulAECEnv(OneGameEnv, AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
-        self.episode.check_has_begun()
-        if (seat := self._seats.get(agent)) is None:
+        episode, seat, (size, actions) = self.episode, self._seats.get(agent), self._sizes
+        if seat is None or episode.seed is None:
+            episode.check_has_begun()
             raise AzulError(f"Unknown agent {quote(agent)}. {suggest(agent, self._seats)}")
-        size, actions = self._sizes
         observation, mask = np.empty(size, _FLOAT32), np.empty(actions, _INT8)
-        _observe(self.episode.states, self.episode.episodes, seat, observation, mask)
+        _observe(episode.states, episode.episodes, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:

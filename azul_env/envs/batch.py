@@ -43,6 +43,7 @@ from azul_env.support.pickling import Saved
 
 NO_ACTION = -1  # for a game that is to sit a step out, unpaid
 _CALLER, _ANY_OPPONENT = 0, -1  # besides an opponent's number
+_LONG, _BYTE, _FLAG = map(np.dtype, (np.int64, np.int8, bool))  # quicker to allocate with
 
 EPISODE = np.dtype(
     [
@@ -53,19 +54,15 @@ EPISODE = np.dtype(
         ("opponents", np.int32, MAX_PLAYERS),  # the number of the one so many seats after that
     ]
 )
+Doubles = NDArray[np.float64]
 Episodes = NDArray[np.void]
 Projections = NDArray[np.void]  # (games, players): kept from one observation to the next
 
 
 class Outcome(NamedTuple):
     movers: Longs  # (games,): the seat that each of the caller's actions was for
-    rewards: NDArray[np.float64]  # (games, players)
+    rewards: Doubles  # (games, players)
     ended: Flags  # (games,)
-
-    def movers_rewards(self) -> NDArray[np.float64]:
-        """(games,): the reward of each game's mover."""
-        games, players = self.rewards.shape
-        return self.rewards.take(np.arange(0, games * players, players) + self.movers)
 
 
 class View(NamedTuple):
@@ -77,7 +74,7 @@ class View(NamedTuple):
     scores: Longs  # (games, players)
     forfeits: Longs  # (games,): the seat that played an illegal move, or NOBODY
 
-    def infos(self, rewards: NDArray[np.float64]) -> dict[str, NDArray[np.generic]]:
+    def infos(self, rewards: Doubles) -> dict[str, NDArray[np.generic]]:
         return {
             "action_mask": self.masks,
             "player": self.movers,
@@ -105,6 +102,7 @@ class Batch:
         self._streams = np.zeros((size, MAX_PLAYERS), np.uint64)
         self._projections = np.zeros((size, self.setting.num_players), PROJECTION)
         self._chosen = np.zeros(size, np.int64)  # the opponents' actions
+        self._masks_shape = size, self.setting.num_actions
 
     def seat_opponents(self, options: Options, rows: Rows) -> None:
         """Give these games the opponents and the seat of `options`."""
@@ -144,7 +142,7 @@ class Batch:
     def checked(self, given: object, ignored: Flags) -> Actions:
         """A user's actions, one for each game. If an illegal one is to raise, it does so here."""
         actions = self.referee.checked_all(given, ignored)
-        actions[ignored] = NO_ACTION
+        np.putmask(actions, ignored, NO_ACTION)
         if self.options.raises and (row := _first_illegal(self.states, actions)) < len(actions):
             self.referee.object_to(self.states[row], actions[row], row)
         return actions
@@ -152,19 +150,19 @@ class Batch:
     def step(self, actions: Actions) -> Outcome:
         """Play the caller's actions, and on to its next turn. An illegal one forfeits its game."""
         outcome, self.is_playing = self.blank_outcome(), False
-        self.step_into(outcome, self.every_row, actions)
+        self.step_into(outcome, np.empty(len(actions)), self.every_row, actions)
         self.is_playing = True
         return outcome
 
-    def step_into(self, outcome: Outcome, rows: Rows, actions: Actions) -> None:
-        movers, rewards, ended = outcome
-        self._play(rows, actions, movers)
+    def step_into(self, outcome: Outcome, earned: Doubles, rows: Rows, actions: Actions) -> None:
+        """`earned`, of shape (games,), gets each mover's own reward."""
+        self._play(rows, actions, outcome.movers)
         self.let_opponents_move(rows)
-        _settle(self.states, self.episodes, self.reward, rows, actions, rewards, ended)
+        _settle(self.states, self.episodes, self.reward, rows, actions, earned, *outcome)
 
     def blank_outcome(self) -> Outcome:
         size, players = self._projections.shape
-        return Outcome(np.empty(size, np.int64), np.empty((size, players)), np.empty(size, bool))
+        return Outcome(np.empty(size, _LONG), np.empty((size, players)), np.empty(size, _FLAG))
 
     def observe(self) -> View:
         return self.observe_into(self.blank_view(), self.every_row)
@@ -178,9 +176,8 @@ class Batch:
         size, players = self._projections.shape
         if observations is None:
             observations = np.empty((size, observation_size(self.setting)), np.float32)
-        masks = np.empty((size, self.setting.num_actions), np.int8)
-        movers, forfeits = np.empty(size, np.int64), np.empty(size, np.int64)
-        return View(observations, masks, movers, np.empty((size, players), np.int64), forfeits)
+        masks, scores = np.empty(self._masks_shape, _BYTE), np.empty((size, players), _LONG)
+        return View(observations, masks, np.empty(size, _LONG), scores, np.empty(size, _LONG))
 
     def game_at(self, row: int) -> Game:
         """A game that shares this row's memory."""
@@ -325,7 +322,9 @@ def _settle(
     reward: PlainReward,
     rows: Rows,
     actions: Actions,
-    rewards: NDArray[np.float64],
+    earned: Doubles,
+    movers: Longs,
+    rewards: Doubles,
     ended: Flags,
 ) -> None:
     for row in rows:
@@ -334,6 +333,8 @@ def _settle(
         else:
             pay(states[row], Reward(*reward), episodes[row]["account"], rewards[row])
             ended[row] = has_ended(states[row], episodes[row])
+    for row in rows:  # apart, since a read waits for a wide write just before it
+        earned[row] = rewards[row, movers[row]]
 
 
 @kernel

@@ -5,10 +5,10 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
 
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
+from azul_env.envs.batch import Doubles
 from azul_env.envs.episode import Episode, OneGameEnv, seed_in_force
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
@@ -19,7 +19,7 @@ class AzulEnv(OneGameEnv, gymnasium.Env[Floats, Any]):
     """Azul against `opponent`. With `opponent=None` the caller plays every seat."""
 
     metadata = METADATA.copy()  # Gymnasium's own vector envs write to it
-    __slots__ = ("_mask",)
+    __slots__ = ("_mask", "_view")
 
     def __init__(
         self,
@@ -67,17 +67,17 @@ class AzulEnv(OneGameEnv, gymnasium.Env[Floats, Any]):
         return self._mask.copy()
 
     def _hold(self, episode: Episode) -> None:
-        self.episode, self._mask = episode, episode.observe().masks[0]
+        self.episode, self._view = episode, episode.observe()  # each step overwrites it
+        self._mask = self._view.masks[0]
 
-    def _report(self, rewards: NDArray[np.float64]) -> tuple[Floats, dict[str, Any]]:
-        observations, masks, movers, scores, forfeits = self.episode.observe()
-        self._mask = masks[0]
+    def _report(self, rewards: Doubles) -> tuple[Floats, dict[str, Any]]:
+        view = self.episode.observe_into(self._view, self.episode.every_row)
         if self.render_mode == "human":
             self.render()
-        return observations[0], {
+        return view.observations[0].copy(), {
             "action_mask": self._mask.copy(),
-            "player": movers.item(),
+            "player": view.movers.item(),
             "rewards": rewards,
-            "scores": scores[0],
-            "forfeit": forfeits.item(),
+            "scores": view.scores[0].copy(),
+            "forfeit": view.forfeits.item(),
         }

@@ -10,13 +10,12 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Rows
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.games import Flags, Games, games_view
 from azul_env.encoding.observation import Mask, observation_size
-from azul_env.envs.batch import Batch, View
+from azul_env.envs.batch import Batch, Doubles, View
 from azul_env.envs.episode import seed_in_force
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.recycling import Recycler
@@ -37,9 +36,10 @@ class AzulVectorEnv(Pickled, VectorEnv):
 
     metadata = METADATA
     _np_random_seed: Any  # the first game's, if the others' count up from it; else every game's
+    _every_game: Flags
     _ended: Flags  # the games that a step has told as ended, and that are not yet reset
-    __slots__ = ("_batch", "_ended", "_executors", "_is_seeded", "_most_steps", "_observations",
-                 "_own_values", "_steps", "_threads")  # fmt: skip
+    __slots__ = ("_batch", "_ended", "_every_game", "_executors", "_is_seeded", "_most_steps",
+                 "_observations", "_own_values", "_steps", "_threads")  # fmt: skip
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
             self.render()
         return view.observations, _with_flags(view.infos(np.zeros(view.scores.shape)), chosen)
 
-    def step(self, actions: Any) -> tuple[Floats, NDArray[np.float64], Flags, Flags, Infos]:
+    def step(self, actions: Any) -> tuple[Floats, Doubles, Flags, Flags, Infos]:
         batch = self._batch
         batch.check_is_playing()
         if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
@@ -98,16 +98,18 @@ class AzulVectorEnv(Pickled, VectorEnv):
                 "Call reset(options={'reset_mask': terminated | truncated}) first."
             )
         actions = batch.checked(actions, ignored=self._ended)
-        truncated, outcome, view = self._count_step(), batch.blank_outcome(), self._blank_view()
-        infos = _with_flags(view.infos(outcome.rewards), ~np.zeros(self.num_envs, bool))
+        truncated, reward = self._count_step(), np.empty(self.num_envs)
+        outcome, view = batch.blank_outcome(), self._blank_view()
+        # Before the games move: writing the observations clears Python itself from the cache.
+        infos = _with_flags(view.infos(outcome.rewards), self._every_game)
 
         def step_part(rows: Rows) -> None:
-            batch.step_into(outcome, rows, actions)
+            batch.step_into(outcome, reward, rows, actions)
             batch.observe_into(view, rows)
 
         batch.deal(self._ended.nonzero()[0])
         self._on_threads(step_part, batch.every_row)
-        reward, ended = outcome.movers_rewards(), outcome.ended | truncated
+        ended = outcome.ended | truncated if self._most_steps else outcome.ended.copy()
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
             self._ended = ended
         elif ended.any():
@@ -174,7 +176,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
         self._batch, self._threads, self._most_steps = batch, threads, most_steps
         self._executors: dict[int, ThreadPoolExecutor] = {}  # by process: a fork has no threads
         self._observations = Recycler(self.num_envs, observation_size(batch.setting))
-        self._ended = np.zeros(self.num_envs, bool)
+        self._ended, self._every_game = np.zeros(self.num_envs, bool), np.ones(self.num_envs, bool)
         self._steps = np.zeros(self.num_envs, np.int64)  # of each episode, if they are limited
         self._own_values: dict[str, tuple[Any, ...]] = {}  # from `set_attr`
         self._is_seeded = False
@@ -236,7 +238,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
         self._steps = np.where(self._ended, 0, self._steps + 1)
         return self._steps == self._most_steps
 
-    def _restart_at_once(self, ended: Flags, view: View, rewards: NDArray[np.float64]) -> Infos:
+    def _restart_at_once(self, ended: Flags, view: View, rewards: Doubles) -> Infos:
         """Put new games in the place of those that ended. Returns the infos that tell of those."""
         rows, observations, infos = ended.nonzero()[0], np.full(len(ended), None), {}
         observations[rows] = np.fromiter(view.observations[rows], object)
@@ -250,7 +252,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
         return _with_flags(finals, ended)
 
     def _games_to_reset(self, options: Infos | None) -> Flags:
-        if not options or "reset_mask" not in options:
+        if not isinstance(options, Mapping) or "reset_mask" not in options:
             return np.ones(self.num_envs, np.bool_)
         chosen = np.asarray(options["reset_mask"])
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
@@ -293,4 +295,6 @@ def _checked_mode(mode: Any) -> AutoresetMode:
 
 def _with_flags(infos: Infos, games: Flags) -> Infos:
     """Gymnasium pairs each key with `_key`, which tells the games that have it."""
-    return infos | {f"_{key}": games.copy() for key in infos}
+    for key in list(infos):
+        infos["_" + key] = games.copy()
+    return infos

@@ -68,8 +68,8 @@ class BatchVecEnv(Pickled, VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         finals: list[Floats] = []
-        outcome = self.play(self._actions, finals)
-        reward, ended = outcome.movers_rewards().astype(np.float32), outcome.ended
+        movers, rewards, ended = self.play(self._actions, finals)
+        reward = rewards[self._batch.every_row, movers].astype(np.float32)
         self._returns += reward
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
