@@ -50,5 +50,5 @@ def _rank(state: State, legal: Ints, ranks: Ints, weights: Weights) -> int:
     for index in range(count):
         after = local_copy(state)
         play_until_deal(after, wide(legal[index]))
-        ranks[index] = evaluate(after, wide(state["to_move"]), weights)
+        ranks[index] = evaluate(weights, after, wide(state["to_move"]))
     return count

@@ -2,7 +2,7 @@
 
 import abc
 import functools
-import importlib
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats
+from azul_env.legacy.moves.network import MoveNetwork
+from azul_env.networks.afterstate import CompiledNetwork
 from azul_env.networks.checkpoint import Checkpoint, read_shipped
-from azul_env.networks.policies import POLICIES, Network, one_blas_thread
+from azul_env.networks.policies import Actor, MlpNetwork, one_blas_thread
 from azul_env.rules.chance import draw_below
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
@@ -21,6 +23,11 @@ from azul_env.support.errors import AzulError, quote
 
 Logits = NDArray[np.floating]  # (games, actions), with minus infinity for an illegal action
 
+_WITHOUT_TORCH: dict[str, Callable[[Checkpoint], Actor]] = {
+    "afterstate": CompiledNetwork,
+    "mlp": MlpNetwork,
+    "moves": MoveNetwork,
+}
 _ROWS_AT_ONCE = 128  # keeps the moves' hidden vectors in the processor's cache
 _GRAINS = 1 << 30
 
@@ -35,7 +42,7 @@ class PolicyAgent(BatchAgent):
         self._temperature = temperature
 
     @abc.abstractmethod
-    def _network_for(self, setting: Setting) -> Network: ...
+    def _network_for(self, setting: Setting) -> Actor: ...
 
     def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -79,7 +86,7 @@ class CheckpointAgent(PolicyAgent):
     def weights_hash(self, setting: Setting) -> str:
         return self.checkpoint.weights_hash
 
-    def _network_for(self, setting: Setting) -> Network:
+    def _network_for(self, setting: Setting) -> Actor:
         return self._network
 
 
@@ -91,12 +98,8 @@ class ShippedAgent(PolicyAgent):
     def weights_hash(self, setting: Setting) -> str:
         return _shipped(self._weights, setting).weights_hash(setting)
 
-    def _network_for(self, setting: Setting) -> Network:
+    def _network_for(self, setting: Setting) -> Actor:
         return _shipped(self._weights, setting)._network
-
-
-class ShippedMovesAgent(ShippedAgent):
-    name = _weights = "moves"
 
 
 @functools.cache
@@ -104,10 +107,10 @@ def _shipped(weights: str, setting: Setting) -> CheckpointAgent:
     return CheckpointAgent(read_shipped(weights, setting))
 
 
-def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:
+def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Actor:
     name = checkpoint.architecture["name"]
-    if name in POLICIES:
-        return POLICIES[name].network(checkpoint)
+    if name in _WITHOUT_TORCH:
+        return _WITHOUT_TORCH[name](checkpoint)
     if ":" not in name:
         raise AzulError(f"This release has no architecture {quote(name)}. Upgrade azul-env.")
     if not allow_code:
@@ -115,8 +118,9 @@ def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Network:
             f"This checkpoint's policy is the class {quote(name)}, and importing it runs its code. "
             "If you trust it, pass --allow-code (in Python, load_agent(path, allow_code=True))."
         )
-    # A hook from here into the training package: a user's own class is torch code.
-    return importlib.import_module("azul_training.policies").TorchNetwork(checkpoint)
+    from azul_training.policies import TorchNetwork  # a user's own class is torch code
+
+    return TorchNetwork(checkpoint)
 
 
 def choose_by_logits(
@@ -133,8 +137,8 @@ def choose_by_logits(
         actions[rows] = logits.argmax(axis=1)
 
 
-def by_move(game: Game, chances: NDArray[np.floating]) -> dict[Move, float]:
-    return {move: float(chances[game.to_action(move)]) for move in game.legal_moves()}
+def by_move(game: Game, probs: NDArray[np.floating]) -> dict[Move, float]:
+    return {move: float(probs[game.to_action(move)]) for move in game.legal_moves()}
 
 
 def softmax(logits: Logits, temperature: float) -> NDArray[np.float64]:
@@ -146,13 +150,13 @@ def softmax(logits: Logits, temperature: float) -> NDArray[np.float64]:
 
 @kernel
 def _draw(
-    states: States, rows: Rows, streams: Streams, chances: NDArray[np.float64], actions: Actions
+    states: States, rows: Rows, streams: Streams, probs: NDArray[np.float64], actions: Actions
 ) -> None:
     for index, row in enumerate(rows):
         mover = states[row]["to_move"]
         streams[row, mover], grain = draw_below(streams[row, mover], _GRAINS)
         left = grain / _GRAINS
-        for action in range(chances.shape[1]):
-            if chances[index, action] > 0 and left >= 0:
+        for action in range(probs.shape[1]):
+            if probs[index, action] > 0 and left >= 0:
                 actions[row] = action
-                left -= chances[index, action]
+                left -= probs[index, action]

@@ -1,9 +1,9 @@
-"""`search`: alpha-beta on the tuned evaluation, or on a checkpoint of the lead network."""
+"""`search`: alpha-beta on the tuned evaluation. Also the budget that it shares with `expert`."""
 
 import copy
-import functools
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Self
 
 import numpy as np
@@ -12,22 +12,19 @@ from numpy.typing import NDArray
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.compiled.vectors import aligned_zeros
 from azul_env.encoding.outlook import first_alike
-from azul_env.legacy.value.network import LEAD_WEIGHTS
-from azul_env.networks.checkpoint import Checkpoint
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
-from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
+from azul_env.rules.setting import DRAFTS_PER_SOURCE
 from azul_env.rules.state import States
-from azul_env.search.alpha_beta import think
+from azul_env.search.alpha_beta import search_alpha_beta
 from azul_env.search.transposition import SEARCH, Search
 from azul_env.search.values import TUNED, in_points, pack_weights
 from azul_env.support.errors import AzulError
 
-_LEAD_SETTING = Setting(2, "coloured")
 _MOST_NODES, _MOST_MS = 10**9, 600_000
 _ENDLESS = 2**62  # nodes, where time is the limit
 _QUICK_NODES = 1000  # up to here, a move takes less than a millisecond
-_NO_NETWORK = np.zeros(1, LEAD_WEIGHTS)
+_MOST_UNWATCHED_NODES = 500_000  # and up to here, less than half a second
 _WEIGHTS = pack_weights(TUNED)
 _this_thread = threading.local()
 
@@ -60,17 +57,24 @@ class Searcher(BatchAgent):
         return other
 
     def _run(self, search: Callable[..., None], searches: NDArray[np.void], *rest: Any) -> None:
-        searches["budget"] = self.nodes
-        if self.ms is None:
+        """Compiled code hears no signal and no clock, but it does watch its budget.
+
+        So a search that may take long runs on another thread, while this one waits to empty that.
+        """
+        if self.ms is None and self.nodes <= _MOST_UNWATCHED_NODES:
+            searches["budget"] = self.nodes
             search(searches, *rest)
             return
-        timer = threading.Timer(self.ms / 1000, searches["budget"].fill, [0])
-        timer.start()
-        try:
-            search(searches, *rest)
-        finally:
-            timer.cancel()
-            timer.join()
+        searches["budget"] = 0
+        search(searches, *rest)  # any compiling happens here, where Ctrl-C can stop it
+        searches["budget"] = self.nodes
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                running = thread.submit(search, searches, *rest)
+                wait([running], self.ms and self.ms / 1000)
+            finally:
+                searches["budget"] = 0
+        running.result()
 
 
 class SearchBot(Searcher):
@@ -93,50 +97,12 @@ class SearchBot(Searcher):
 
     def search(self, states: States, *, every_move: bool = False) -> Search:
         """Search an array of one state. The result lasts until this thread's next search."""
-        searches, network = workspace(SEARCH), self._network()
-        searches["learned"], searches["weights"] = network is not _NO_NETWORK, _WEIGHTS
-        self._run(think, searches, network, states, every_move)
+        searches = workspace(SEARCH)
+        self._run(search_alpha_beta, searches, self._weights(), states, every_move)
         return searches[0]
 
-    def _network(self) -> NDArray[np.void]:
-        return _NO_NETWORK
-
-
-class ExpertBot(SearchBot):
-    """Plays a checkpoint of the lead network. The shipped `expert` is in expert.py."""
-
-    name = "expert"
-    _default_nodes = 400_000
-
-    def __init__(
-        self,
-        seed: int | None = None,
-        *,
-        checkpoint: Checkpoint,
-        nodes: float | None = None,
-        ms: float | None = None,
-    ) -> None:
-        super().__init__(seed, nodes=nodes, ms=ms)
-        self._checkpoint = checkpoint
-        self._checkpoint.check(_LEAD_SETTING, self.name)
-        self._network()  # refuses damaged weights now
-
-    def check(self, setting: Setting) -> None:
-        self._checkpoint.check(setting, self.name)
-
-    def weights_hash(self, setting: Setting) -> str:
-        return self._checkpoint.weights_hash
-
-    def _network(self) -> NDArray[np.void]:
-        return pack_lead_network(self._checkpoint)
-
-
-@functools.lru_cache(8)
-def pack_lead_network(checkpoint: Checkpoint) -> NDArray[np.void]:
-    network = aligned_zeros(1, dtype=LEAD_WEIGHTS)
-    for name in LEAD_WEIGHTS.names or ():
-        network[name] = checkpoint.tensor(name, *LEAD_WEIGHTS[name].shape)
-    return network
+    def _weights(self) -> NDArray[np.void]:
+        return _WEIGHTS
 
 
 def first_alike_action(states: States, action: int) -> int:

@@ -30,7 +30,7 @@ BUILT_IN = {
     "search": _BuiltIn("agents.search", "SearchBot", ("nodes", "ms")),
     "ppo": _BuiltIn("agents.policy_agent", "ShippedAgent", ("temperature",)),
     "expert": _BuiltIn("agents.expert", "Expert", ("nodes", "ms")),
-    "moves": _BuiltIn("agents.policy_agent", "ShippedMovesAgent", ("temperature",)),
+    "moves": _BuiltIn("legacy.moves.agent", "ShippedMovesAgent", ("temperature",)),
 }
 LADDER = ("random", "greedy", "heuristic", "search", "ppo", "expert")
 _STOCK_OPTIONS = ("temperature", "vecnormalize")
@@ -110,7 +110,7 @@ def split_path(spec: str) -> tuple[Path | None, str]:
 
 
 def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool) -> BatchAgent:
-    from azul_env.agents.expert import EXPERT_ARCHITECTURES, expert_for
+    from azul_env.agents.expert import EXPERTS, expert_for
     from azul_env.agents.policy_agent import CheckpointAgent
     from azul_env.networks.checkpoint import BEST, LATEST, STATE_ARCHITECTURE, read_best
 
@@ -127,7 +127,7 @@ def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool
     checkpoint = read_best(path)
     if checkpoint.architecture["name"] == STATE_ARCHITECTURE:
         raise AzulError(f"This is a run's training state. Play its {BEST} or its {LATEST}.")
-    if checkpoint.architecture["name"] in EXPERT_ARCHITECTURES:
+    if checkpoint.architecture["name"] in EXPERTS:
         budget = _read_options("a value network", options, BUILT_IN["expert"].options)
         return _named(expert_for(checkpoint, seed, **budget), name)
     chosen = _read_options("a checkpoint", options, BUILT_IN["ppo"].options)

@@ -17,11 +17,15 @@ MOVED = {
         ("MlpNetwork", "MoveNetwork", "_LayerNorm", "_Linear"), _GONE
     ),
     "azul_env.agents.search_bot": {
-        "ExpertBot": "azul_env.agents.search:ExpertBot",
+        "ExpertBot": "azul_env.legacy.value.agent:LeadExpert",
         "SearchBot": "azul_env.agents.search:SearchBot",
     },
     "azul_env.envs.shard": {"Shard": _GONE},
     "azul_env.envs.threads": {"Threads": _GONE},
+    "azul_training.ppo.afterstate_policy": {
+        "AfterstatePolicy": "azul_training.legacy.saved_models:SavedAfterstatePolicy",
+    },
+    "azul_training.ppo.move_policy": {"MovePolicy": "azul_training.legacy.moves:MovePolicy"},
     "azul_training.stock_model": {"StockAgent": "azul_training.sb3.stock_model:StockAgent"},
     "azul_training.vec_env": {"BatchVecEnv": "azul_training.sb3.vec_env:BatchVecEnv"},
 }

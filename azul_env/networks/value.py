@@ -4,13 +4,16 @@ Both are laid out as the `afterstate` policy is. Each works a position out from 
 met, by the facts that differ. The arithmetic gives the same bits on any machine.
 """
 
+import functools
+
 import numpy as np
 
 from azul_env.compiled.jit import compiled, inlined
 from azul_env.compiled.machine import Floats, local_floats, wide
 from azul_env.compiled.vectors import LANES, add_scaled, copy_vector, differing_places
 from azul_env.encoding.afterstates import AFTERSTATE, Afterstate, describe, list_afterstates
-from azul_env.encoding.facts import NOTHING, NUM_FACTS, PLACES
+from azul_env.encoding.facts import NOTHING, PLACES
+from azul_env.networks.checkpoint import Checkpoint
 from azul_env.networks.layers import (
     MARGIN_UNIT,
     ONE,
@@ -22,33 +25,17 @@ from azul_env.networks.layers import (
     logit_of,
     replace_rows,
 )
+from azul_env.networks.packing import PackedNetwork, PackedNetworks, pack
 from azul_env.rules.ending import lead_over_others, share_of_win, winners
 from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS
 from azul_env.rules.state import State, is_over, player_count, seat_after
-from azul_env.search.values import CERTAIN, POINT, WIN_BONUS
+from azul_env.support.errors import AzulError
 
-VALUE_ARCHITECTURE = "afterstate-value"
-TABLE_GRAIN = 2.0**-12  # sums of whole grains are exact, in whatever order rows come and go
+_TABLE_GRAIN = 2.0**-12  # sums of whole grains are exact, in whatever order rows come and go
 
 # A forecast has each seat's final margin over the mean of the others, then its chance of winning.
 Forecast = Floats
 CHANCES = MAX_PLAYERS
-_MOST_POINTS = 10_000.0
-
-# Fixed sizes let the compiler keep a whole layer in vector registers.
-NETWORK = np.dtype(
-    [
-        ("facts", np.float32, (NUM_FACTS, 1, LANES)),
-        ("boards", np.float32, (MAX_PLAYERS, LANES, 1, LANES)),
-        ("margins", np.float32, (MAX_PLAYERS, 1, LANES)),
-        ("deeper", np.float32, (1, LANES, 1, LANES)),
-        ("biases", np.float32, (2, 1, LANES)),
-        ("output", np.float32, (LANES, OUTPUTS)),
-        ("gain", np.float32),  # of the policy
-        ("depth", np.int32),
-    ]
-)
-Network = np.void
 
 _LAST_MET = np.dtype(
     [
@@ -80,6 +67,17 @@ WORKSPACE = [
 Workspace = np.void
 
 
+@functools.lru_cache(16)
+def pack_for_search(checkpoint: Checkpoint) -> PackedNetworks:
+    """A value network, or a shipped `ppo`. A `Workspace` has room for networks of one size."""
+    checkpoint.tensor("boards", None, LANES, LANES)
+    networks = pack(checkpoint)
+    if networks["depth"] > 2:
+        raise AzulError("The checkpoint has more than two hidden layers.")
+    networks["facts"] = (networks["facts"] / _TABLE_GRAIN).round() * _TABLE_GRAIN
+    return networks
+
+
 @compiled
 def begin_search(work: Workspace) -> None:
     work["nodes"] = work["count"] = 0
@@ -92,7 +90,7 @@ def begin_search(work: Workspace) -> None:
 
 
 @compiled
-def advise(work: Workspace, policy: Network, state: State) -> int:
+def advise(work: Workspace, policy: PackedNetwork, state: State) -> int:
     """Fill `afterstates` and `logits`, of which the highest is 0. Returns how many there are."""
     count, logits = list_afterstates(state, work["afterstates"]), work["logits"]
     outputs, top = local_floats(OUTPUTS), -np.inf
@@ -108,7 +106,9 @@ def advise(work: Workspace, policy: Network, state: State) -> int:
 
 
 @compiled
-def forecast(work: Workspace, network: Network, after: State, chooser: int, out: Forecast) -> None:
+def forecast(
+    work: Workspace, network: PackedNetwork, after: State, chooser: int, out: Forecast
+) -> None:
     """For the position after a move, before any deal. It is exact once the game is over."""
     if is_over(after):
         final_forecast(after, out)
@@ -142,17 +142,6 @@ def final_forecast(state: State, out: Forecast) -> None:
 
 
 @inlined
-def value_for(seen: Forecast, player: int, players: int, is_proved: bool) -> int:
-    """The margin, with a bonus for the result. A proved win or loss is beyond every forecast."""
-    chance = seen[CHANCES + player]
-    points = seen[player] + lead_over_others(chance, 1, players, WIN_BONUS / POINT)
-    value = wide(POINT * max(-_MOST_POINTS, min(points, _MOST_POINTS)))
-    if is_proved:
-        value += CERTAIN if chance == 1 else -CERTAIN if chance == 0 else 0
-    return value
-
-
-@inlined
 def exp_below_zero(power: float) -> float:
     """`exp` to three digits. The system's own differs between machines in its last bit."""
     step = max(power, -60.0) / 256
@@ -164,7 +153,7 @@ def exp_below_zero(power: float) -> float:
 
 @compiled
 def _forward(
-    network: Network, last: np.void, after: Afterstate, players: int, outputs: Floats
+    network: PackedNetwork, last: np.void, after: Afterstate, players: int, outputs: Floats
 ) -> None:
     hidden = last["hidden"][0]
     copy_vector(hidden[0], network["biases"][0, 0], LANES)

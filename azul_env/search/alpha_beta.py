@@ -1,4 +1,4 @@
-"""Alpha-beta to the end of the round, deepened step by step, on either of two evaluations.
+"""Alpha-beta to the end of the round, deepened step by step.
 
 Values are the searcher's lead. Every other player is taken to play against the searcher.
 """
@@ -8,21 +8,20 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import local_copy, local_ints, wide
-from azul_env.legacy.value.network import LeadWeights, predict
 from azul_env.rules.setting import MAX_ACTIONS
 from azul_env.rules.state import State, States, is_over
 from azul_env.rules.turn import play_until_deal
 from azul_env.search import transposition
 from azul_env.search.move_order import list_candidates, note_cut, take_next
 from azul_env.search.transposition import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
-from azul_env.search.values import evaluate
+from azul_env.search.values import Weights, evaluate
 
 _INFINITY = 1 << 28
 
 
 @kernel
-def think(
-    searches: NDArray[np.void], networks: NDArray[np.void], states: States, every_move: bool
+def search_alpha_beta(
+    searches: NDArray[np.void], weights: NDArray[np.void], states: States, every_move: bool
 ) -> None:
     """Search one state until the budget is spent or the round is solved. Depth 1 always finishes.
 
@@ -39,7 +38,7 @@ def think(
 
     for depth in range(1, SOLVED):
         horizons = search["horizons"]
-        if not _search_root(search, networks[0], state, depth, every_move):
+        if not _search_root(search, weights[0], state, depth, every_move):
             return
         search["depth"] = SOLVED if search["horizons"] == horizons else depth
         if search["depth"] == SOLVED:
@@ -48,7 +47,7 @@ def think(
 
 @compiled
 def _search_root(
-    search: Search, network: LeadWeights, state: State, depth: int, every_move: bool
+    search: Search, weights: Weights, state: State, depth: int, every_move: bool
 ) -> bool:
     """Search each action in turn, and keep them sorted. False if the budget ran out."""
     actions, values = search["actions"], search["values"]
@@ -57,10 +56,10 @@ def _search_root(
         worth_a_look = True
         if index and not every_move:  # first ask only whether it beats the best so far
             low = wide(values[0])
-            value = _value_after(search, network, state, action, depth - 1, low, low + 1)
+            value = _value_after(search, weights, state, action, depth - 1, low, low + 1)
             worth_a_look = value > low
         if worth_a_look:
-            value = _value_after(search, network, state, action, depth - 1, low, wide(_INFINITY))
+            value = _value_after(search, weights, state, action, depth - 1, low, wide(_INFINITY))
         if _is_spent(search):
             return False
         place = index
@@ -74,7 +73,7 @@ def _search_root(
 @kernel
 def _value_after(
     search: Search,
-    network: LeadWeights,
+    weights: Weights,
     before: State,
     played: int,
     depth: int,
@@ -85,10 +84,10 @@ def _value_after(
     state = local_copy(before)
     search["nodes"] += 1
     if play_until_deal(state, played) or is_over(state):
-        return _leaf_value(search, network, state)
+        return evaluate(weights, state, wide(search["me"]))
     if depth == 0:
         search["horizons"] += 1
-        return _leaf_value(search, network, state)
+        return evaluate(weights, state, wide(search["me"]))
 
     key = transposition.position_key(state)
     entry, first = transposition.entry_for(search, key), wide(NO_MOVE)
@@ -104,7 +103,7 @@ def _value_after(
     best, best_action, floor, ceiling = -_INFINITY if mine else _INFINITY, first, low, high
     for index in range(count):
         action = take_next(candidates, index, count)
-        value = _value_after(search, network, state, action, depth - 1, floor, ceiling)
+        value = _value_after(search, weights, state, action, depth - 1, floor, ceiling)
         if _is_spent(search):
             return 0
         if value > best if mine else value < best:
@@ -118,13 +117,6 @@ def _value_after(
     entry["depth"] = SOLVED if search["horizons"] == horizons else depth
     entry["bound"] = AT_MOST if best <= low else AT_LEAST if best >= high else EXACT
     return best
-
-
-@inlined
-def _leaf_value(search: Search, network: LeadWeights, state: State) -> int:
-    if search["learned"]:
-        return predict(state, wide(search["me"]), network)
-    return evaluate(state, wide(search["me"]), search["weights"])
 
 
 @inlined

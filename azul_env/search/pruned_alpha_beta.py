@@ -11,13 +11,12 @@ from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import local_copy, local_floats, local_ints, wide
 from azul_env.compiled.vectors import copy_vector
 from azul_env.networks.layers import OUTPUTS
+from azul_env.networks.packing import PackedNetwork
 from azul_env.networks.value import (
     FINDING,
     LONGEST_LINE,
     WORKSPACE,
-    Network,
     begin_search,
-    value_for,
 )
 from azul_env.rules.chance import Stream
 from azul_env.rules.setting import MAX_ACTIONS
@@ -27,7 +26,7 @@ from azul_env.search import transposition
 from azul_env.search.move_order import list_candidates, note_cut, take_next
 from azul_env.search.sampled_deals import look_past_deal
 from azul_env.search.transposition import AT_LEAST, AT_MOST, EXACT, NO_MOVE, SOLVED, Search
-from azul_env.search.values import CERTAIN, POINT
+from azul_env.search.values import CERTAIN, POINT, value_for
 
 _INFINITY = 1 << 28
 _SLACK = POINT  # for each ply, by which searching may change the network's value
@@ -47,7 +46,7 @@ PRUNED_SEARCH = np.dtype(
 
 
 @kernel
-def think(searches: NDArray[np.void], networks: NDArray[np.void], states: States) -> None:
+def search_pruned(searches: NDArray[np.void], networks: NDArray[np.void], states: States) -> None:
     """Search one state until the budget is spent or the round is solved."""
     search, network, state = searches[0], networks[0], states[0]
     begin_search(search)
@@ -80,7 +79,9 @@ def think(searches: NDArray[np.void], networks: NDArray[np.void], states: States
 
 
 @compiled
-def _complete(search: Search, network: Network, root: State, first: int, finding: np.void) -> None:
+def _complete(
+    search: Search, network: PackedNetwork, root: State, first: int, finding: np.void
+) -> None:
     """Give a finding the line that was just searched, and the forecast at its end."""
     state, chooser = local_copy(root), wide(root["to_move"])
     if first == NO_MOVE:
@@ -98,7 +99,7 @@ def _complete(search: Search, network: Network, root: State, first: int, finding
 @kernel
 def _value_after(
     search: Search,
-    network: Network,
+    network: PackedNetwork,
     before: State,
     played: int,
     depth: int,
@@ -159,7 +160,7 @@ def _value_after(
 
 @compiled
 def _recall_or_evaluate(
-    search: Search, network: Network, state: State, chooser: int, key: Stream
+    search: Search, network: PackedNetwork, state: State, chooser: int, key: Stream
 ) -> int:
     known = search["cache"][key & np.uint64(_CACHE_SIZE - 1)]
     stamp = key + search["salt"] + np.uint64(chooser)
@@ -169,7 +170,7 @@ def _recall_or_evaluate(
 
 
 @compiled
-def _evaluate(search: Search, network: Network, state: State, chooser: int) -> int:
+def _evaluate(search: Search, network: PackedNetwork, state: State, chooser: int) -> int:
     """For the chooser. Both players' values come from one side's, so that they cancel exactly."""
     seen = local_floats(OUTPUTS)
     look_past_deal(search, network, state, chooser, seen)

@@ -6,7 +6,8 @@ from azul_env.compiled.jit import compiled
 from azul_env.compiled.machine import local_copy, local_floats, local_ints, wide
 from azul_env.compiled.vectors import add_scaled, copy_vector
 from azul_env.networks.layers import OUTPUTS, ZEROS
-from azul_env.networks.value import Forecast, Network, Workspace, forecast, value_for
+from azul_env.networks.packing import PackedNetwork
+from azul_env.networks.value import Forecast, Workspace, forecast
 from azul_env.rules.dealing import deal
 from azul_env.rules.ending import NO_LINE, line_to_place
 from azul_env.rules.setting import COLOURS, MAX_ACTIONS
@@ -14,6 +15,7 @@ from azul_env.rules.state import State, is_over, player_count
 from azul_env.rules.turn import play_until_deal
 from azul_env.search.move_order import list_candidates, take_next
 from azul_env.search.transposition import NO_MOVE, SEARCH
+from azul_env.search.values import value_for
 
 _SOONEST_LAST_ROUND = COLOURS  # a row gains one tile a round
 _DEALS, _OPENINGS = 4, 8
@@ -22,7 +24,7 @@ _NO_HISTORY = np.zeros(SEARCH["history"].shape, np.int32)
 
 @compiled
 def look_past_deal(
-    work: Workspace, network: Network, after: State, chooser: int, out: Forecast
+    work: Workspace, network: PackedNetwork, after: State, chooser: int, out: Forecast
 ) -> None:
     """The network's forecast. Before such a deal, half of it is the mean over some made-up deals.
 

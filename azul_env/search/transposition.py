@@ -7,7 +7,6 @@ from azul_env.compiled.machine import wide
 from azul_env.rules.chance import Stream, scramble
 from azul_env.rules.setting import COLOURS, DRAFTS_PER_SOURCE, LINES, MAX_ACTIONS, MAX_PLAYERS
 from azul_env.rules.state import State, num_sources
-from azul_env.search.values import WEIGHTS
 
 SOLVED = 127  # as a depth: the search met no horizon
 NO_MOVE = -1
@@ -37,8 +36,6 @@ RECALL = [
 SEARCH = np.dtype(
     [
         *RECALL,
-        ("weights", WEIGHTS),
-        ("learned", np.int64),  # whether the lead network evaluates, in place of the weights
         ("nodes", np.int64),
         ("budget", np.int64),  # in nodes; a timer sets it to 0
         # The result: the root's actions, the best first, and their values.

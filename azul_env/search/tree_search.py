@@ -13,23 +13,22 @@ from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import local_copy, local_floats, local_ints, wide
 from azul_env.compiled.vectors import add_scaled, copy_vector
 from azul_env.networks.layers import OUTPUTS, ZEROS
+from azul_env.networks.packing import PackedNetwork
 from azul_env.networks.value import (
     LONGEST_LINE,
     WORKSPACE,
-    Network,
     Workspace,
     advise,
     begin_search,
     exp_below_zero,
     forecast,
-    value_for,
 )
 from azul_env.rules.setting import MAX_ACTIONS
 from azul_env.rules.state import State, States, is_over, player_count
 from azul_env.rules.turn import play_until_deal
 from azul_env.search.move_order import ACTIONS, take_next
 from azul_env.search.transposition import NO_MOVE
-from azul_env.search.values import CERTAIN, POINT
+from azul_env.search.values import CERTAIN, POINT, value_for
 
 _MOST_NODES = 1 << 21  # memory is only touched as the tree grows
 _PRIOR_GRAINS = 1 << 21
@@ -68,7 +67,7 @@ def grow(
     networks: NDArray[np.void],
     states: States,
 ) -> None:
-    """Search one state until the budget is spent. Wanted moves get equal shares of it."""
+    """Search one state until the budget is spent. Wanted moves get equal parts of it."""
     search, policy, network, state = searches[0], policies[0], networks[0], states[0]
     begin_search(search)
     tree, root = search["tree"], search["tree"][0]
@@ -82,11 +81,11 @@ def grow(
     if count == 0:
         starts[0], count = 0, 1
 
-    share, is_open = 0, True
-    while is_open and (share == 0 or not _is_spent(search, state)):
-        share, is_open = share + 1 + share // 16, False
+    allowance, is_open = 0, True
+    while is_open and (allowance == 0 or not _is_spent(search, state)):
+        allowance, is_open = allowance + 1 + allowance // 16, False
         for index in range(count):
-            while tree[starts[index]]["status"] == _OPEN and spent[index] < share:
+            while tree[starts[index]]["status"] == _OPEN and spent[index] < allowance:
                 before = search["nodes"]
                 _simulate(search, policy, network, state, wide(starts[index]))
                 spent[index] += search["nodes"] - before
@@ -100,7 +99,7 @@ def grow(
 
 @compiled
 def _simulate(
-    search: Workspace, policy: Network, network: Network, root: State, start: int
+    search: Workspace, policy: PackedNetwork, network: PackedNetwork, root: State, start: int
 ) -> None:
     """Go down from the root or a child of it to a new node or a solved one, and back up."""
     tree, state, players = search["tree"], local_copy(root), player_count(root)
@@ -126,7 +125,7 @@ def _simulate(
 
 
 @compiled
-def _expand(search: Workspace, policy: Network, state: State, node: Node) -> None:
+def _expand(search: Workspace, policy: PackedNetwork, state: State, node: Node) -> None:
     count, total = advise(search, policy, state), 0.0
     weights, ranks = search["logits"], local_ints(MAX_ACTIONS)
     for move in range(count):

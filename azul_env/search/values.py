@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.jit import compiled, inlined, overloadable
 from azul_env.compiled.machine import count_bits, local_ints, wide
 from azul_env.encoding.outlook import (
     dead_ends,
@@ -17,6 +17,7 @@ from azul_env.encoding.outlook import (
     longest_row,
     tiles_on_table,
 )
+from azul_env.networks.value import CHANCES, Forecast
 from azul_env.rules.board import room_on_line
 from azul_env.rules.ending import lead_over_others, standing
 from azul_env.rules.heaps import count_of, heap_of
@@ -35,6 +36,7 @@ from azul_env.rules.wall import (
 POINT = 100
 WIN_BONUS = 10 * POINT  # what a win adds to the final margin
 CERTAIN = 1 << 24
+_MOST_POINTS = 10_000.0  # of a forecast
 
 # From benchmarks/tune_heuristic.py. The yardstick bots rest on these: never change them.
 TUNED = {
@@ -87,6 +89,17 @@ def final_value(state: State, me: int) -> int:
     return lead + CERTAIN * np.sign(lead)
 
 
+@inlined
+def value_for(seen: Forecast, player: int, players: int, is_proved: bool) -> int:
+    """A forecast's margin, with a bonus for the result. A proved win or loss is beyond them all."""
+    chance = seen[CHANCES + player]
+    points = seen[player] + lead_over_others(chance, 1, players, WIN_BONUS / POINT)
+    value = wide(POINT * max(-_MOST_POINTS, min(points, _MOST_POINTS)))
+    if is_proved:
+        value += CERTAIN if chance == 1 else -CERTAIN if chance == 0 else 0
+    return value
+
+
 def split_value(value: int) -> tuple[int, float]:
     """1 for a certain win, -1 for a certain loss or else 0, and the lead in points."""
     result = round(value / CERTAIN)
@@ -106,8 +119,8 @@ def pack_weights(weights: Mapping[str, float]) -> NDArray[np.void]:
     return np.array([tuple(round(weights[term]) for term in TUNED)], WEIGHTS)
 
 
-@compiled
-def evaluate(state: State, me: int, weights: Weights) -> int:
+@overloadable
+def evaluate(weights: Weights, state: State, me: int) -> int:
     """How far a player leads the mean of the others. The next deal may still be due."""
     if is_over(state):
         return final_value(state, me)

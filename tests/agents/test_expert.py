@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from azul_env import Game, load_agent
-from azul_env.agents.expert import pack_network
 from azul_env.arena.matches import play_match
 from azul_env.compiled.jit import kernel
 from azul_env.networks.checkpoint import read_shipped
@@ -16,14 +15,14 @@ from azul_env.networks.value import (
     WORKSPACE,
     exp_below_zero,
     forecast,
-    value_for,
+    pack_for_search,
 )
 from azul_env.rules.game import game_view, states_of
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import is_over
 from azul_env.rules.turn import play_until_deal
 from azul_env.search.sampled_deals import look_past_deal
-from azul_env.search.values import CERTAIN, in_points
+from azul_env.search.values import CERTAIN, in_points, value_for
 from tests.agents.playthroughs import EXPERT, playthrough
 from tests.playing import in_every_setting, positions
 
@@ -44,7 +43,10 @@ def play_and_forecast(work, networks, states, action, out):
 
 def max_n(game, budget):
     """Each move's value, and the forecasts that best play may end in. StopIteration if too big."""
-    network, found = pack_network(read_shipped("expert", Setting(game.num_players, game.wall))), {}
+    network, found = (
+        pack_for_search(read_shipped("expert", Setting(game.num_players, game.wall))),
+        {},
+    )
     for move in game.legal_moves():
         next(budget)
         WORK.view(np.uint8)[: WORK.dtype["last_met"].itemsize] = 0  # nothing is carried over

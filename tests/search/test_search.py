@@ -1,6 +1,8 @@
 """The search, against plain minimax and within its budgets."""
 
 import itertools
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -27,7 +29,7 @@ def play_and_judge(states, action, me, weights):
     awaits_deal = play_until_deal(states[0], action)
     if is_over(states[0]):
         return False, final_lead(states[0], me)
-    return not awaits_deal, evaluate(states[0], me, weights[0])
+    return not awaits_deal, evaluate(weights[0], states[0], me)
 
 
 def minimax(game, me, budget):
@@ -130,3 +132,19 @@ def test_the_smallest_budgets_still_look_at_every_move(spec):
 def test_expert_beats_search_on_a_like_budget():
     sides = "expert:nodes=1000", "search:nodes=2000"
     assert play_match(*sides, Setting(), games=100, seed=0, domain="test")[0].score > 0.6
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+@pytest.mark.parametrize("spec", ["search:nodes=1e9", "expert:ms=600000"])
+@pytest.mark.parametrize("players", [2, 3])
+def test_ctrl_c_is_heard_in_a_long_search(spec, players):
+    """Unheard, this would search for minutes."""
+    game, threads = Game(players, seed=0), threading.active_count()
+    expected = load_agent(spec.split(":")[0] + ":nodes=500").act(game)
+    press = threading.Timer(0.05, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    press.start()
+    with pytest.raises(KeyboardInterrupt):
+        load_agent(spec).act(game)
+    press.join()
+    assert threading.active_count() == threads
+    assert load_agent(spec.split(":")[0] + ":nodes=500").act(game) == expected

@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import azul_training
 from azul_env import action_mask, evaluate, load_agent, observe
 from azul_env.support.errors import AzulError
+from tests.pickled import play_on
 
 
 def trained(env, policy="MlpPolicy"):
@@ -77,11 +78,26 @@ def test_vecnormalize_is_used_or_missed(azul):
 
     trained(VecNormalize(env.venv, norm_obs=False)).save("rewards.zip")
     assert results("rewards.zip", allow_code=True)
+    assert results(MaskablePPO.load("rewards.zip", env.venv))
     for spec, message in [
         ("rewards.zip:vecnormalize=C:stats.pkl", "not trained under this VecNormalize"),
         ("m.zip:vecnormalize=m.zip", "not a saved VecNormalize"),
     ]:
         assert message in azul(f"eval {spec} --allow-code").err
+
+
+def test_a_wrapper_that_rescales_is_missed_however_the_model_was_loaded():
+    env = gymnasium.wrappers.NormalizeObservation(gymnasium.make("Azul-v0"))
+    (model := trained(env)).save("m.zip")
+    for each in (model, "m.zip", MaskablePPO.load("m.zip"), MaskablePPO.load("m.zip", env)):
+        with pytest.raises(AzulError, match="wrapper that rescales observations"):
+            results(each, allow_code=True)
+
+
+def test_a_model_that_a_callback_saved_with_an_earlier_release_plays():
+    path = Path(__file__).parents[1] / "data" / "models" / "7ce0d95-afterstate.zip"
+    moves = play_on(load_agent(path, allow_code=True))
+    assert moves == "4K2 1B1 3K1 5Y2 2K5 CB3 CR3 CK5 CW4 CY4 1R1 2W1"
 
 
 def test_a_model_may_read_pettingzoos_dict():

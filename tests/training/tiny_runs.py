@@ -11,10 +11,11 @@ from azul_training.runs.metrics import read_metrics
 STRIDE = 128  # steps in an update
 TINY = {
     "steps": 4 * STRIDE,
-    "policy": {"trunk": 8, "head": 8},
+    "policy": {"name": "afterstate"},
     "ppo": {"envs": 8, "rollout": 16, "minibatch": 64},
     "checkpoints": {"every": 2 * STRIDE, "opponents": ["random"], "games": 4, "replays": 1},
 }
+MOVES = {"policy": {"name": "moves", "trunk": 8, "head": 8}}
 WITH_SNAPSHOTS = {
     "opponents": {"self": 2, "snapshots": 1, "greedy": 1},
     "snapshots": {"every": STRIDE, "keep": 2},

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 from azul_env.support.errors import AzulError
 
 if TYPE_CHECKING:
+    from azul_env.encoding.facts import NUM_FACTS
     from azul_training.policies import load_policy
     from azul_training.ppo.trainer import train
     from azul_training.runs.curves import plot
     from azul_training.sb3.vec_env import make_vec_env
 
-__all__ = ["load_policy", "make_vec_env", "plot", "train"]
+__all__ = ["NUM_FACTS", "load_policy", "make_vec_env", "plot", "train"]
 
 _HOMES = {
+    "NUM_FACTS": "networks.afterstate",
     "load_policy": "policies",
     "make_vec_env": "sb3.vec_env",
     "plot": "runs.curves",

@@ -1,4 +1,4 @@
-"""Checkpoints as torch modules: for users, and for `azul_env.agents` to play a user's own class."""
+"""Checkpoints as torch modules: for users, and for `azul_env.agents` to play them in torch."""
 
 import os
 from pathlib import Path
@@ -9,9 +9,10 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
+from azul_env.agents.expert import EXPERTS
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.observation import Mask, observation_bounds
+from azul_env.encoding.observation import Mask, encode, observation_bounds
 from azul_env.networks.checkpoint import (
     BEST,
     STATE_ARCHITECTURE,
@@ -19,14 +20,17 @@ from azul_env.networks.checkpoint import (
     read_best,
     shipped_path,
 )
-from azul_env.networks.policies import ObservationNetwork
-from azul_env.networks.value import VALUE_ARCHITECTURE
+from azul_env.networks.scored_moves import logits_by_action
 from azul_env.rules.setting import Setting
+from azul_env.rules.state import States
 from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, quote
-from azul_training.ppo.algorithm import algorithm_for, reporting_user_errors
-from azul_training.ppo.config import AFTERSTATE_DEFAULTS, Reward, is_shipped
+from azul_training.networks.adapters import adapt
+from azul_training.networks.building import reporting_user_errors
+from azul_training.ppo.config import Reward, is_shipped
 from azul_training.runs.torch_glue import load_tensors, using_threads
+from azul_training.sb3.policies import NetworkPolicy
+from azul_training.sb3.recipes import recipe_for
 
 
 def load_policy(
@@ -41,7 +45,7 @@ def load_policy(
     if isinstance(path, str) and is_shipped(path):
         place = shipped_path("ppo", Setting.checked(num_players, wall))
     checkpoint = read_best(place)
-    if checkpoint.architecture["name"] in (STATE_ARCHITECTURE, VALUE_ARCHITECTURE):
+    if checkpoint.architecture["name"] in (STATE_ARCHITECTURE, *EXPERTS):
         raise AzulError(f"{quote(os.fspath(path))} holds no policy, as a PPO run's {BEST} does.")
     CheckpointAgent(checkpoint, allow_code=allow_code)  # refuses all that cannot be played
     return _build_policy(checkpoint)
@@ -49,8 +53,7 @@ def load_policy(
 
 def _build_policy(checkpoint: Checkpoint) -> MaskableActorCriticPolicy:
     architecture, setting = checkpoint.architecture, checkpoint.setting
-    reward = Reward(**checkpoint.notes.get("reward", AFTERSTATE_DEFAULTS["reward"]))
-    kind, options = algorithm_for(architecture).policy_for(architecture, setting, reward)
+    kind, options = recipe_for(architecture, Reward(**checkpoint.notes.get("reward", {})))
     observations = spaces.Box(*observation_bounds(setting), dtype=np.float32)
     actions = spaces.Discrete(setting.num_actions)
     # New weights draw random numbers.
@@ -61,17 +64,18 @@ def _build_policy(checkpoint: Checkpoint) -> MaskableActorCriticPolicy:
     return policy
 
 
-class TorchNetwork(ObservationNetwork):
-    """Any policy that reads observations, run by torch. Only a user's own class needs this."""
+class TorchNetwork:
+    """Plays a checkpoint of any policy, in torch."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._policy = checkpoint, _build_policy(checkpoint)
 
     @torch.no_grad()
-    def logits(self, observations: Floats, masks: Mask) -> Floats:
+    def __call__(self, states: States) -> tuple[Floats, Mask]:
+        policy, setting = self._policy, self._checkpoint.setting
         with using_threads(1), reporting_user_errors(self._checkpoint.architecture):
-            found: Any = self._policy.get_distribution(torch.from_numpy(observations), masks)
-        return found.distribution.logits.numpy()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TorchNetwork, (self._checkpoint,)
+            if isinstance(policy, NetworkPolicy):
+                return logits_by_action(adapt(policy.network, setting).score, states, setting)
+            observations, masks = encode(states, setting)
+            found: Any = policy.get_distribution(torch.from_numpy(observations), masks)
+        return found.distribution.logits.numpy(), masks

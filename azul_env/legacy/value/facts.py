@@ -25,7 +25,7 @@ from azul_env.rules.wall import (
     tile_points,
 )
 
-Facts = NDArray[np.int32]
+LeadFacts = NDArray[np.int32]
 
 # Each kind of fact, and the sizes of the things that it tells apart.
 _KINDS = {
@@ -57,7 +57,7 @@ _FOUR_COLUMNS = 0b01111 * FIRST_COLUMN
 
 
 @compiled
-def list_facts(state: State, movers: Facts, others: Facts) -> tuple[int, int, int]:
+def list_facts(state: State, movers: LeadFacts, others: LeadFacts) -> tuple[int, int, int]:
     """Write both boards' facts. Returns how many each has, and the mover's projected lead."""
     table, groups = 0, 0  # heaps: the tiles of each colour, and the sources that hold it
     for source in range(num_sources(state)):
@@ -80,7 +80,7 @@ def _board_facts(
     other_projection: tuple[int, int],
     table: int,
     groups: int,
-    facts: Facts,
+    facts: LeadFacts,
 ) -> int:
     (wall, score), (other_wall, other_score) = projection, other_projection
     to_move, starter = 1 if state["to_move"] == player else 0, known_starter(state)
@@ -105,7 +105,9 @@ def _board_facts(
 
 
 @inlined
-def _line_facts(state: State, player: int, wall: int, table: int, facts: Facts, count: int) -> int:
+def _line_facts(
+    state: State, player: int, wall: int, table: int, facts: LeadFacts, count: int
+) -> int:
     for line in range(LINES):
         tiles, lack = wide(state["line_count"][player, line]), room_on_line(state, player, line)
         colour = wide(state["line_colour"][player, line])

@@ -6,12 +6,12 @@ pass through one hidden layer, whose output corrects the projected lead.
 
 import numpy as np
 
-from azul_env.compiled.jit import compiled, inlined
+from azul_env.compiled.jit import compiled, inlined, version_of
 from azul_env.compiled.machine import Floats, local_floats, local_ints, lowest_bit, wide
 from azul_env.compiled.vectors import add_scaled, positive_places
-from azul_env.legacy.value.facts import MOST_FACTS, NUM_FACTS, Facts, list_facts
+from azul_env.legacy.value.facts import MOST_FACTS, NUM_FACTS, LeadFacts, list_facts
 from azul_env.rules.state import State, is_over
-from azul_env.search.values import POINT, final_value
+from azul_env.search.values import POINT, evaluate, final_value
 
 LEAD_ARCHITECTURE = "value"
 BOARD_WIDTH, HIDDEN_WIDTH = 64, 32
@@ -30,8 +30,9 @@ LEAD_WEIGHTS = np.dtype(
 LeadWeights = np.void  # one record of LEAD_WEIGHTS
 
 
+@version_of(evaluate, LEAD_WEIGHTS)
 @compiled
-def predict(state: State, me: int, network: LeadWeights) -> int:
+def predict(network: LeadWeights, state: State, me: int) -> int:
     """A player's expected `final_lead`. The next deal may still be due."""
     if is_over(state):
         return final_value(state, me)
@@ -52,7 +53,9 @@ def predict(state: State, me: int, network: LeadWeights) -> int:
 
 
 @inlined
-def _add_board(network: LeadWeights, facts: Facts, count: int, first: int, hidden: Floats) -> None:
+def _add_board(
+    network: LeadWeights, facts: LeadFacts, count: int, first: int, hidden: Floats
+) -> None:
     board = local_floats(BOARD_WIDTH)
     for unit in range(BOARD_WIDTH):
         board[unit] = 0

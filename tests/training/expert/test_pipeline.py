@@ -10,19 +10,21 @@ import torch
 import yaml
 
 from azul_env import Game, load_agent
-from azul_env.agents.expert import pack_network
-from azul_env.agents.search import pack_lead_network, workspace
+from azul_env.agents.search import workspace
 from azul_env.compiled.jit import kernel
 from azul_env.encoding.afterstates import afterstates_of
+from azul_env.legacy.value.agent import pack_lead_network
 from azul_env.legacy.value.facts import MOST_FACTS, NOTHING, NUM_FACTS, list_facts
 from azul_env.legacy.value.network import predict
 from azul_env.networks.checkpoint import read_checkpoint, read_shipped
+from azul_env.networks.value import pack_for_search
 from azul_env.rules.game import states_of
 from azul_env.rules.setting import Setting
 from azul_env.search.values import POINT
 from azul_training.expert import pipeline, self_play
 from azul_training.expert.config import Stage
-from azul_training.expert.fitting import LeadNetwork, ValueNetwork
+from azul_training.legacy.value import LeadNetwork
+from azul_training.networks.value import ValueNetwork
 from azul_training.runs.metrics import read_metrics
 from azul_training.runs.torch_glue import load_tensors
 from tests.playing import positions
@@ -41,7 +43,7 @@ def write_config(generations=2, **changes):
 @kernel
 def compiled_value(states, networks, facts):
     lead = list_facts(states[0], facts[0], facts[1])[2]
-    return predict(states[0], states[0]["to_move"], networks[0]) / POINT - lead
+    return predict(networks[0], states[0], states[0]["to_move"]) / POINT - lead
 
 
 @pytest.mark.parametrize("setting", [Setting(), Setting(3, "grey")], ids=str)
@@ -57,10 +59,10 @@ def test_the_compiled_value_network_gives_torchs_forecasts(setting):
         rows, found = np.arange(len(afters)), np.zeros((len(afters), 8), np.float32)
         states, actions = states_of(game).repeat(len(afters)), afters["action"].astype(np.int64)
         work = workspace(self_play._FORECASTING)
-        self_play._forecast_moves(work, pack_network(checkpoint), states, rows, actions, found)
+        self_play._forecast_moves(work, pack_for_search(checkpoint), states, rows, actions, found)
         found = np.roll(found.reshape(-1, 2, 4)[..., :players], -game.current_player, axis=2)
-        inputs = afters["facts"][:, :players], torch.tensor(afters["margins"][:, :players])
-        margins, logits = (each.detach() for each in network(*inputs))
+        facts, margins = (torch.tensor(afters[name][:, :players]) for name in ("facts", "margins"))
+        margins, logits = (each.detach() for each in network(facts.int(), margins))
         assert np.allclose(found[:, 0], margins, atol=0.1)  # the table is rounded to its grain
         assert np.allclose(found[:, 1], logits.softmax(1), atol=0.005)
 
@@ -95,8 +97,16 @@ def test_any_setting_is_trained_from_ppos_games(azul):
     assert sum(load_agent("run:nodes=50").win_chances(Game(3, "grey"))) == pytest.approx(1)
 
 
+def test_a_stored_run_of_todays_network_plays_and_goes_on(azul):
+    shutil.copytree(STORED.with_name("version-1-afterstate-expert"), "run")
+    before = latest().notes["generation"]
+    assert azul("eval run:nodes=10 --vs random --games 2").status == 0
+    assert azul(f"expert run --resume --set stages.0.generations={before + 1}").status == 0
+    assert logged_steps() == list(range(1, before + 2))
+
+
 def test_the_compiled_lead_network_gives_torchs_values():
-    checkpoint, network = read_shipped("value", Setting()), LeadNetwork()
+    checkpoint, network = read_shipped("value", Setting()), LeadNetwork(Setting())
     load_tensors(network, checkpoint.tensors)
     for game in list(positions(Setting(), seed=0))[:-1]:
         facts = np.full((2, MOST_FACTS), NOTHING, np.int32)
@@ -106,7 +116,10 @@ def test_the_compiled_lead_network_gives_torchs_values():
 
 
 def test_the_networks_gradient_is_autograds():
-    network, facts = LeadNetwork(), np.random.default_rng(0).integers(1, 50, (6, 2, 5), np.int16)
+    network, facts = (
+        LeadNetwork(Setting()),
+        np.random.default_rng(0).integers(1, 50, (6, 2, 5), np.int16),
+    )
     boards = network.facts[torch.from_numpy(facts).long()].sum(2).relu().flatten(1)
     plain = 10 * (boards @ network.hidden + network.hidden_bias).relu() @ network.output
     ours, theirs = (torch.autograd.grad(y.sum(), network.facts)[0] for y in (network(facts), plain))

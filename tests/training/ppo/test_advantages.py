@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from azul_training.ppo.advantages import Trajectories, advantages
+from azul_training.sb3.advantages import Trajectories, advantages
 
 
 def worked(movers, values, rewards, ended=(), gamma=1.0, td_lambda=0.5):

@@ -11,9 +11,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from azul_env.support.errors import AzulError
 from azul_training import make_vec_env, train
+from azul_training.runs.metrics import read_metrics
 from tests.training.tiny_runs import STRIDE, TINY, latest, logged_steps
 
-pytestmark = pytest.mark.parametrize("policy", ["afterstate", "mlp"])
+pytestmark = pytest.mark.parametrize("policy", ["afterstate", "mlp", "moves"])
 
 
 def train_with(callback, policy, out="run", **options):
@@ -76,10 +77,64 @@ def test_a_callback_that_stops_the_run_saves_it_and_the_count_goes_on(policy):
     assert logged_steps() == [n * STRIDE for n in range(1, 5)]
 
 
-def test_a_callback_that_raises_loses_nothing(policy):
-    with pytest.raises(ZeroDivisionError):
-        train_with(lambda seen, _: 1 / (seen["self"].num_timesteps <= STRIDE), policy)
+@pytest.mark.parametrize("error", [ZeroDivisionError, SystemExit, KeyboardInterrupt])
+def test_a_callback_that_raises_loses_nothing(error, policy):
+    def fail(seen, _):
+        if seen["self"].num_timesteps > STRIDE:
+            raise error
+        return True
+
+    with pytest.raises(error):
+        train_with(fail, policy)
     assert latest().notes["steps"] == STRIDE
+
+
+class Setting(BaseCallback):
+    def __init__(self, **values):
+        super().__init__()
+        self.values, self.progress, self.scores = values, [], []
+
+    def _on_training_start(self):
+        for name, value in self.values.items():
+            setattr(self.model, name, value)
+
+    def _on_rollout_start(self):
+        self.progress.append(self.model._current_progress_remaining)
+        self.scores.append(self.logger.name_to_value.get("eval/score_vs_random"))
+
+    def _on_step(self):
+        return True
+
+
+def test_what_a_callback_sets_trains_as_the_config_would(policy):
+    callback = Setting(
+        clip_range=0.01, vf_coef=3, n_epochs=2, batch_size=32, max_grad_norm=9, ent_coef=0.5,
+        lr_schedule=lambda _: 0.01,
+    )  # fmt: skip
+    ppo = {
+        "clip": 0.01, "value_weight": 3, "epochs": 2, "minibatch": 32, "max_grad_norm": 9,
+        "entropy": 0.5, "final_entropy": 0.5, "learning_rate": 0.01, "final_learning_rate": 0.01,
+    }  # fmt: skip
+    train_with(callback, policy)
+    train_with(None, policy, "config", overrides={"ppo": ppo})
+    assert latest().weights_hash == latest("config").weights_hash
+
+
+def test_a_callback_sees_the_progress_and_the_scores_of_the_matches(policy):
+    train_with(callback := Setting(), policy)
+    assert callback.progress == [1, 0.75, 0.5, 0.25]
+    score = read_metrics(Path("run"))[1]["score_vs_random"]
+    assert callback.scores == [None, None, score, None]
+    logged = EventAccumulator("run/tensorboard/callback").Reload().Scalars("eval/score_vs_random")
+    assert len(logged) == 2
+
+
+def test_what_has_no_effect_is_named(policy):
+    with pytest.warns(UserWarning, match=r"model\.n_steps, which has no effect"):
+        train_with(callback := Setting(n_steps=8), policy)
+    if policy == "afterstate":
+        with pytest.warns(UserWarning, match="rollout_buffer stays empty"):
+            assert not callback.model.rollout_buffer.full
 
 
 @pytest.mark.filterwarnings("ignore:Evaluation environment is not wrapped")

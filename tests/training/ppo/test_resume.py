@@ -18,11 +18,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from azul_env.networks.checkpoint import read_checkpoint, write_checkpoint
 from azul_env.support.errors import AzulError
 from azul_training import train
-from azul_training.ppo.callbacks import Relay
 from azul_training.ppo.config import TrainConfig
 from azul_training.ppo.learner import Learner, load_dependencies
 from azul_training.runs.config_files import load_config
 from azul_training.runs.metrics import read_metrics
+from azul_training.sb3.callbacks import RunCallback
 from azul_training.sb3.vec_env import BatchVecEnv
 from tests.training.tiny_runs import (
     STRIDE,
@@ -35,7 +35,7 @@ from tests.training.tiny_runs import (
     write_tiny,
 )
 
-STORED = Path(__file__).parents[2] / "data" / "runs" / "version-1"
+STORED = Path(__file__).parents[2] / "data" / "runs"
 STATE = Path("run/state.safetensors")
 
 
@@ -118,24 +118,24 @@ def test_the_state_restores_the_optimiser_and_the_pool():
     config = load_config(TrainConfig, TINY | WITH_SNAPSHOTS)
     dependencies = load_dependencies(config, allow_code=False, is_begun=False)
     learner, resumed = (Learner(config, dependencies) for _ in range(2))
-    with Relay(None, lambda: True).around(learner.model, config.steps, Path()) as relay:
+    with RunCallback(None, lambda: True).around(learner.model, config.steps, Path()) as callback:
         for _ in range(3):
-            learner.update(relay)
+            learner.update(callback)
     write_checkpoint(STATE, learner.state(12.5))
     first, second = read_checkpoint(STATE), resumed.state(resumed.restore(STATE))
     assert second.weights_hash == first.weights_hash
     assert second.notes == {"steps": 384, "seconds": 12.5, "snapshots": [128, 256]}
-    assert {"snapshot1/score.bias", "optimiser0/exp_avg_sq"} < second.tensors.keys()
+    assert {"snapshot1/facts", "optimiser0/exp_avg_sq"} < second.tensors.keys()
 
 
 def test_a_resumed_run_keeps_its_schedule_and_meets_new_deals(monkeypatch):
-    reset, first_deals = BatchVecEnv.reset, []
+    deal, first_deals = BatchVecEnv.deal, []
 
     def spy(env):
-        first_deals.append(reset(env))
-        return first_deals[-1]
+        deal(env)
+        first_deals.append(env.states()["sources"].copy())
 
-    monkeypatch.setattr(BatchVecEnv, "reset", spy)
+    monkeypatch.setattr(BatchVecEnv, "deal", spy)
     train_tiny()
     train_tiny(overrides={"steps": 8 * STRIDE}, resume=True)
     assert len(np.unique(np.concatenate(first_deals), axis=0)) == 16
@@ -187,9 +187,11 @@ def test_a_run_with_relative_paths_and_numpy_values_resumes_from_another_folder(
     assert logged_steps("project/runs/mine")[-1] == 640
 
 
-def test_a_version_1_run_folder_plays_plots_and_resumes(azul):
-    shutil.copytree(STORED, "run")
+@pytest.mark.parametrize("name", ["version-1", "version-1-afterstate"])
+def test_a_stored_run_folder_plays_plots_and_resumes(name, azul):
+    shutil.copytree(STORED / name, "run")
     for command in ("eval run --vs random", "tournament run", "plot run"):
         assert azul(command, *(["--games", "2"] if "plot" not in command else [])).status == 0
     finish_and_check()
-    assert read_metrics(Path("run"))[:4] == read_metrics(STORED)
+    stored = read_metrics(STORED / name)
+    assert read_metrics(Path("run"))[: len(stored)] == stored

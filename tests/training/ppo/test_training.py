@@ -11,15 +11,13 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from azul_env import Game, action_mask, load_agent, observe, read_replays
+from azul_env import Game, load_agent, read_replays
 from azul_env.arena.matches import play_match
-from azul_env.networks.checkpoint import read_checkpoint, shipped_path
+from azul_env.networks.checkpoint import read_checkpoint
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError
 from azul_training import train
-from azul_training.policies import TorchNetwork
 from azul_training.runs.metrics import read_metrics
-from tests.playing import in_every_setting, positions
 from tests.training.tiny_runs import (
     STRIDE,
     TINY,
@@ -42,51 +40,12 @@ class Narrow(MaskableActorCriticPolicy):
 """
 
 
-def check_parity(path):
-    checkpoint, agent = read_checkpoint(Path(path)), load_agent(path)
-    games = list(positions(checkpoint.setting, seed=0))[:-1]
-    observations, masks = (np.stack(list(map(each, games))) for each in (observe, action_mask))
-    by_torch = np.exp(TorchNetwork(checkpoint).logits(observations, masks))
-    by_numpy = [chance for game in games for chance in agent.analyse(game).values()]
-    assert np.abs(by_torch[masks == 1] - by_numpy).max() < 1e-5
-
-
-@in_every_setting
-def test_every_setting_trains_against_a_mix_of_opponents(setting):
-    train_tiny(overrides=setting._asdict() | WITH_SNAPSHOTS)
-    assert (latest().setting, latest().notes["steps"]) == (setting, 4 * STRIDE)
-    check_parity("run/latest.safetensors")
-
-
-@in_every_setting
-def test_the_shipped_moves_policy_gives_torchs_probabilities(setting):
-    check_parity(shipped_path("moves", setting))
-
-
-def test_the_stock_policy_gives_torchs_probabilities():
-    train_tiny(overrides={"policy": {"name": "mlp", "layers": [16, 8]}, "ppo.learning_rate": 0.05})
-    check_parity("run/latest.safetensors")
-
-
 @pytest.mark.parametrize("preset", ["quick", "moves"])
 def test_a_short_run_passes_greedy(preset):
     changes = {"steps": 30_000, "ppo.envs": 64, "ppo.minibatch": 256, "checkpoints.games": 2}
     run = train(preset, overrides=changes, progress=False)
     assert run == Path("runs", preset)
     assert play_match(run, "greedy", Setting(), games=200, seed=0, domain="test")[0].score > 0.7
-
-
-def test_bfloat16_layers_meet_few_shapes_since_torch_keeps_a_kernel_for_each():
-    sizes = set()
-
-    def note(layer, inputs, output):
-        if getattr(output, "dtype", None) == torch.bfloat16:
-            sizes.add(len(output))
-
-    with torch.nn.modules.module.register_module_forward_hook(note):
-        train_tiny(overrides={"precision": "bfloat16"})
-    assert sizes
-    assert sizes <= {1024, 2048, 3072, 4096}  # from 72 batches
 
 
 def test_the_run_folder_holds_all_that_the_manual_says(azul):
@@ -138,7 +97,7 @@ def test_a_run_starts_from_a_checkpoint_with_its_architecture():
     with pytest.raises(AzulError, match=r"policy\.width = 128, but 'run' has"):
         train(TINY | {"policy": {"width": 128}}, "other", overrides={"start_from": "run"})
     with pytest.warns(UserWarning, match=r"policy\.\w+ has no effect"):
-        train_tiny("same", {"start_from": "run"})
+        train_tiny("same", {"start_from": "run", "policy.head": 8})
     with pytest.raises(AzulError, match="not for 3 players"):
         train_tiny("other", changes | {"start_from": "run", "num_players": 3})
 
@@ -193,11 +152,14 @@ def test_an_existing_folder_is_never_overwritten(azul):
     assert azul(f"train {write_tiny()}").out == "runs/tiny-2\n"
 
 
-def test_a_non_finite_loss_stops_the_run_and_keeps_its_checkpoints(monkeypatch):
-    train_tiny()
+@pytest.mark.parametrize("policy", ["afterstate", "mlp"])
+def test_a_non_finite_loss_stops_the_run_and_keeps_its_checkpoints(policy, monkeypatch):
+    train_tiny(overrides={"policy.name": policy})
     kept = {path: each for path, each in files_in().items() if path.suffix == ".safetensors"}
     broken = lambda rollout, *_: np.full(rollout.ended.shape, np.nan, np.float32)  # noqa: E731
-    monkeypatch.setattr("azul_training.ppo.algorithm.advantages", broken)
+    monkeypatch.setattr("azul_training.sb3.learner.advantages", broken)
+    returns = np.full((STRIDE, 2), np.nan, np.float32)
+    monkeypatch.setattr("azul_training.ppo.update.expected_sarsa_returns", lambda *_: returns)
     with pytest.raises(AzulError, match="stopped being finite after step 512"):
         train_tiny(overrides={"steps": 1024}, resume=True)
     assert kept.items() <= files_in().items()
@@ -238,3 +200,12 @@ def test_a_run_without_the_memory_for_its_envs_names_them(monkeypatch):
     monkeypatch.setattr("azul_training.sb3.vec_env.BatchVecEnv.play", lambda *_: np.empty(2**55))
     with pytest.raises(AzulError, match=r"not enough memory for 8 envs .* lower ppo\.envs"):
         train_tiny()
+
+
+def test_a_network_too_large_for_memory_gets_our_error():
+    Path("huge.py").write_text(
+        "import torch\nclass Net(torch.nn.Linear):\n"
+        "    def __init__(self, *_):\n        super().__init__(2**24, 2**24)"
+    )
+    with pytest.raises(AzulError, match=r"not enough memory .* Try a smaller one"):
+        train_tiny(overrides={"policy.name": "huge.py:Net"})

@@ -14,7 +14,13 @@ from azul_env.support.documents import parse_yaml
 from azul_env.support.errors import AzulError
 from azul_training.expert.config import ExpertConfig, Stage
 from azul_training.ppo.config import TrainConfig
-from azul_training.runs.config_files import Section, dump_config, load_config, presets
+from azul_training.runs.config_files import (
+    ConfigSection,
+    dump_config,
+    load_config,
+    new_config,
+    presets,
+)
 
 DOCS = Path(__file__).parents[3] / "docs"
 EXPERTS = {name for name in presets() if name.startswith("expert")}
@@ -27,7 +33,7 @@ TEXT = (
 def defaults(kind):
     found = {}
     for name, field in kind.model_fields.items():
-        if isinstance(field.default, Section):
+        if isinstance(field.default, ConfigSection):
             found |= {f"{name}.{key}": each for key, each in defaults(type(field.default)).items()}
         else:
             found[name] = field.default
@@ -62,7 +68,7 @@ def test_a_file_reads_however_it_was_saved_and_numbers_however_they_are_written(
 def test_overrides_reach_sections_and_mappings_and_survive_a_dump():
     changes = ["steps=2e3", "ppo.envs=16", "opponents.runs/a.b=0.5", "policy.name=mlp"]
     changes += ["policy.layers=[4, 4]"]
-    config = load_config(TrainConfig, "quick", changes)
+    config = new_config(TrainConfig, "quick", changes)
     assert (config.steps, config.ppo.envs, config.policy.layers) == (2000, 16, [4, 4])
     assert config.games_by_opponent() == {"self": 11, "runs/a.b": 5}
     Path("dumped.yaml").write_text(dump_config(config))
@@ -185,13 +191,13 @@ def test_a_section_whose_keys_are_all_commented_out_is_empty():
 )  # fmt: skip
 def test_a_key_that_has_no_effect_gets_a_warning(preset, change):
     with pytest.warns(UserWarning, match=rf"^{re.split('[.=]', change)[0]}[\w.]* has no effect"):
-        load_config(TrainConfig, preset, change).completed()
+        new_config(TrainConfig, preset, change)
 
 
 @pytest.mark.filterwarnings("error")
 def test_no_preset_has_a_key_without_effect():
     for name in presets().keys() - EXPERTS:
-        assert load_config(TrainConfig, name).completed().steps
+        assert new_config(TrainConfig, name).steps
 
 
 def test_a_path_that_reads_as_a_number_gets_advice():

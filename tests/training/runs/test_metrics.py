@@ -17,7 +17,7 @@ ROWS = [{"steps": 100, "entropy": 1.5}, {"steps": 200, "score": 0.75, "entropy":
 
 
 def log(steps, *rows):
-    with closing(Metrics(Path(), ["steps", "score"], steps)) as metrics:
+    with closing(Metrics(Path(), steps)) as metrics:
         for row in rows:
             metrics.add(row)
 
@@ -82,7 +82,7 @@ def test_a_column_of_notes_is_kept(blank):
 
 
 def test_saving_an_older_copy_during_a_run_loses_no_row():
-    with closing(Metrics(Path(), ["steps", "score"], 0)) as metrics:
+    with closing(Metrics(Path(), 0)) as metrics:
         for steps in (1, 2, 3, 4):
             metrics.add({"steps": steps, "score": 0.5})
             if steps == 2:

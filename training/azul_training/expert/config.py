@@ -9,13 +9,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from azul_env.agents.specs import is_import
 from azul_env.arena.sprt import Sprt
 from azul_env.rules.setting import Setting
-from azul_training.runs.config_files import Count, Real, RunConfig, Section, Share, Whole
+from azul_training.runs.config_files import ConfigSection, Count, Fraction, Real, RunConfig, Whole
 
 _MOST_NODES = 10**9
 _LEADS = BeforeValidator(lambda leads: None if leads is None else Sprt.checked(leads))
 
 
-class Stage(Section):
+class Stage(ConfigSection):
     renamed_keys = MappingProxyType({"reach": "td_lambda"})
 
     generations: Annotated[Count, Field(le=10_000)] = Field(1, description="rounds of the pipeline")
@@ -24,10 +24,12 @@ class Stage(Section):
         500, description="the search's budget for a move in them; with 0, `ppo` plays"
     )
     teacher: bool = Field(False, description="the shipped `value` network plays and forecasts")
-    explorers: dict[str, Share] = Field(
+    explorers: dict[str, Fraction] = Field(
         {"random": 0.05}, description="specs, and the chance that each makes a move instead"
     )
-    td_lambda: Share = Field(0.93, description="λ: how much of a target comes from the next move's")
+    td_lambda: Fraction = Field(
+        0.93, description="λ: how much of a target comes from the next move's"
+    )
     window: Count = Field(4, description="the latest generations whose games are fitted")
     epochs: Count = Field(4, description="passes over them")
     learning_rate: Annotated[Real, Field(gt=0)] = Field(2e-3, description="falls linearly to 0")

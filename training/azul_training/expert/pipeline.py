@@ -10,15 +10,15 @@ import torch
 from azul_env.arena.entrants import enter
 from azul_env.arena.matches import play_match
 from azul_env.networks.checkpoint import BEST, LATEST, Checkpoint, read_checkpoint, write_checkpoint
-from azul_env.networks.value import VALUE_ARCHITECTURE
+from azul_env.networks.packing import VALUE_ARCHITECTURE
 from azul_env.parallel.workers import Workers, open_workers
 from azul_env.rules.chance import derive_seed
 from azul_env.support.errors import AzulError
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests
 from azul_training.expert.config import ExpertConfig, Stage
-from azul_training.expert.examples import Archive
-from azul_training.expert.fitting import LeadNetwork, ValueNetwork, fit
+from azul_training.expert.examples import VALUE_NETWORKS, Archive
+from azul_training.expert.fitting import fit
 from azul_training.expert.self_play import Shard, play_games, searcher
 from azul_training.runs.config_files import load_config
 from azul_training.runs.launch import CONFIG, Launch
@@ -41,7 +41,7 @@ def run_pipeline(launch: Launch[ExpertConfig], *, jobs: int = 1, ray: str | None
             launch.check_resumable(LATEST, f"Copy its {BEST} to that name, to go on from there.")
             pipeline.pick_up()
             launch.record()
-            metrics = Metrics(launch.folder, _MEASURES, pipeline.generation)
+            metrics = Metrics(launch.folder, pipeline.generation)
             with closing(metrics), Progress(len(schedule), pipeline.generation, shown=True) as bar:
                 while pipeline.generation < len(schedule) and carry_on():
                     pipeline.advance(schedule[pipeline.generation], metrics, bar)
@@ -69,9 +69,8 @@ class _Pipeline:
         torch.manual_seed(derive_seed(self._config.seed, "weights"))
         latest, self.generation, self._seconds = self._read(LATEST), 0, 0.0
         self._name = latest.architecture["name"] if latest else self._archive.architecture()
-        is_value = self._name == VALUE_ARCHITECTURE
-        self._network = ValueNetwork(self._setting) if is_value else LeadNetwork()
-        self._untrained = self._checkpoint() if is_value else None
+        self._network = VALUE_NETWORKS[self._name](self._setting)
+        self._untrained = self._checkpoint() if self._name == VALUE_ARCHITECTURE else None
 
     def pick_up(self) -> None:
         if latest := self._read(LATEST):

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from azul_env.agents.expert import Expert, expert_for, pack_network
+from azul_env.agents.expert import Expert, expert_for
 from azul_env.agents.policy_agent import ShippedAgent
 from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
-from azul_env.agents.search import SearchBot, workspace
+from azul_env.agents.search import SearchBot, Searcher, workspace
 from azul_env.arena.entrants import Entrant, isolating_user_code
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, local_copy, wide
@@ -22,6 +22,7 @@ from azul_env.networks.value import (
     begin_search,
     final_forecast,
     forecast,
+    pack_for_search,
 )
 from azul_env.rules.dealing import deal, start_game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
@@ -29,7 +30,8 @@ from azul_env.rules.state import PLAYING, States, empty_table, is_over
 from azul_env.rules.turn import play_until_deal
 from azul_env.search.values import POINT, WIN_BONUS, split_value
 from azul_training.expert.config import Stage
-from azul_training.expert.examples import LAYOUTS, Examples
+from azul_training.expert.examples import VALUE_NETWORKS
+from azul_training.networks.value import Examples
 
 _FORECASTING = np.dtype(WORKSPACE, align=True)
 _DECISIVE_LEAD = 20  # in points: about the spread of a game's result
@@ -57,18 +59,18 @@ class _Ply(NamedTuple):
     afterstates: States
 
 
-def searcher(network: Checkpoint | None, nodes: int) -> Expert | SearchBot:
+def searcher(network: Checkpoint | None, nodes: int) -> Searcher:
     return expert_for(network, nodes=nodes) if network else SearchBot(nodes=nodes)
 
 
 def play_games(shard: Shard) -> Examples:
-    chance, stage, champion = np.random.default_rng(shard.seed), shard.stage, shard.champion()
+    rng, stage, champion = np.random.default_rng(shard.seed), shard.stage, shard.champion()
     player = read_shipped("value", shard.setting) if stage.teacher else champion
     bot = searcher(player, max(stage.nodes, 1))
-    explorers = [(shard.explorers[spec](), share) for spec, share in stage.explorers.items()]
+    explorers = [(shard.explorers[spec](), prob) for spec, prob in stage.explorers.items()]
     states = empty_table(shard.setting, DEFAULT_MAX_ROUNDS).repeat(shard.games)
     streams = np.empty((shard.games, MAX_PLAYERS), np.uint64)
-    _start(states, streams, chance.integers(2**63, size=shard.games, dtype=np.uint64))
+    _start(states, streams, rng.integers(2**63, size=shard.games, dtype=np.uint64))
     plies, actions = [], np.zeros(shard.games, np.int64)
     results = np.zeros((shard.games, OUTPUTS), np.float32)
     with isolating_user_code([entrant for entrant, _ in explorers], shard.seed):
@@ -77,15 +79,15 @@ def play_games(shard: Shard) -> Examples:
             if champion and isinstance(bot, Expert) and stage.nodes == 0:
                 ShippedAgent(0).choose(states, rows, streams, actions)
                 work = workspace(_FORECASTING)
-                _forecast_moves(work, pack_network(champion), states, rows, actions, forecasts)
+                _forecast_moves(work, pack_for_search(champion), states, rows, actions, forecasts)
             else:
                 for index, row in enumerate(rows.tolist()):
                     actions[row], forecasts[index] = _search(bot, states[row : row + 1])
 
-            best, drawn = actions[rows], chance.random(len(rows))
-            for entrant, share in explorers:
-                entrant.agent.choose(states, rows[(drawn >= 0) & (drawn < share)], streams, actions)
-                drawn -= share
+            best, drawn = actions[rows], rng.random(len(rows))
+            for entrant, prob in explorers:
+                entrant.agent.choose(states, rows[(drawn >= 0) & (drawn < prob)], streams, actions)
+                drawn -= prob
             # What follows an explorer's move says nothing of best play.
             lambdas = np.where(actions[rows] == best, stage.td_lambda, 0).astype(np.float32)
             choosers, afterstates = states["to_move"][rows], states.take(rows)
@@ -94,11 +96,11 @@ def play_games(shard: Shard) -> Examples:
     return _examples(shard.architecture, plies, results)
 
 
-def _search(bot: Expert | SearchBot, states: States) -> tuple[int, Floats]:
+def _search(bot: Any, states: States) -> tuple[int, Floats]:
     if isinstance(bot, Expert):
         found = bot.search(states)[0]
         return found["line"][0], found["forecast"]
-    # It knows only the lead, which includes the bonus for a win. Share that out as a chance.
+    # It knows only the lead, which includes the bonus for a win. Turn that into a chance.
     found, seen = bot.search(states), np.zeros(OUTPUTS, np.float32)
     lead = split_value(found["values"][0])[1] * (1 - 2 * int(states["to_move"][0]))
     result = math.tanh(lead / _DECISIVE_LEAD)
@@ -116,7 +118,7 @@ def _examples(architecture: str, plies: list[_Ply], results: Floats) -> Examples
     afterstates = np.concatenate([ply.afterstates for ply in plies])
     choosers = np.concatenate([ply.choosers for ply in plies])
     kept = afterstates["end_reason"] == PLAYING
-    make = LAYOUTS[architecture].make
+    make = VALUE_NETWORKS[architecture].examples
     return make(afterstates[kept], choosers[kept], np.concatenate(targets[::-1])[kept])
 
 

@@ -1,6 +1,5 @@
 """The settings of a training run, and their limits."""
 
-import contextlib
 import warnings
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
@@ -10,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from azul_env.agents.expert import EXPERT_ARCHITECTURES
+from azul_env.agents.expert import EXPERTS
 from azul_env.agents.specs import is_import
 from azul_env.compiled.vectors import LANES
 from azul_env.encoding.observation import observation_size
@@ -21,21 +20,25 @@ from azul_env.networks.checkpoint import (
     read_best,
     shipped_path,
 )
-from azul_env.networks.policies import POLICIES
 from azul_env.support.errors import AzulError, quote, suggest
-from azul_training.runs.config_files import Count, Real, RunConfig, Section, Share, Whole
+from azul_training.runs.config_files import (
+    ConfigSection,
+    Count,
+    Fraction,
+    Meaning,
+    Real,
+    RunConfig,
+    Source,
+    Whole,
+)
 
 SELF, SNAPSHOTS = "self", "snapshots"  # in `opponents`, beside agents' specs
 YARDSTICK = "greedy"  # every checkpoint plays it, for the progress bar
 AFTERSTATE, MOVES = "afterstate", "moves"
-AFTERSTATE_DEFAULTS: dict[str, dict[str, Any]] = {  # in place of those below
-    "reward": {"win": 1.5},
-    "ppo": {
-        "entropy": 0.04,
-        "final_entropy": 0.004,
-        "value_weight": 20.0,
-        "max_grad_norm": 1.0,
-    },
+POLICY_KEYS = {  # of the config's `policy`: what a checkpoint stores to rebuild a built-in one
+    AFTERSTATE: ("width", "hidden", "depth"),
+    "mlp": ("layers",),
+    MOVES: ("trunk", "head", "lookahead"),
 }
 _MOST_BUFFER_BYTES = 64 << 30
 
@@ -43,8 +46,8 @@ Width = Annotated[Count, Field(le=8192)]
 Lanes = Annotated[Width, Field(multiple_of=LANES)]
 
 
-class Policy(Section):
-    name: str = Field("moves", description="`afterstate`, `moves`, `mlp`, or `file.py:Name`")
+class Policy(ConfigSection):
+    name: str = Field(AFTERSTATE, description="`afterstate`, `mlp`, `moves`, or `file.py:Name`")
     width: Lanes = Field(64, description="`afterstate`: width of the table of facts")
     hidden: Lanes = Field(64, description="`afterstate`: width of the hidden layers")
     depth: Annotated[Count, Field(le=16)] = Field(1, description="`afterstate`: hidden layers")
@@ -58,13 +61,13 @@ class Policy(Section):
 
     def architecture(self) -> dict[str, Any]:
         """What a checkpoint must say for its policy to be rebuilt."""
-        if self.name in POLICIES:
-            return self.model_dump(include={"name", *POLICIES[self.name].keys})
+        if self.name in POLICY_KEYS:
+            return self.model_dump(include={"name", *POLICY_KEYS[self.name]})
         place, colon, name = self.name.rpartition(":")
         if not colon:
             raise AzulError(
                 f"policy.name is {quote(self.name)}, which is not built in, nor a class such as "
-                f"file.py:Name. {suggest(name, POLICIES)}"
+                f"file.py:Name. {suggest(name, POLICY_KEYS)}"
             )
         if place.endswith(".py"):
             if not Path(place).expanduser().is_file():
@@ -86,39 +89,45 @@ class Policy(Section):
         return self
 
 
-class Snapshots(Section):
+class Snapshots(ConfigSection):
     every: Count = Field(200_000, description="steps between snapshots")
     keep: Annotated[Count, Field(le=256)] = Field(4, description="how many of the latest play")
 
 
-class Reward(Section):
+class Reward(ConfigSection):
     margin: Real = Field(0.1, description="paid for each point of projected margin gained")
-    win: Real = Field(0.5, description="paid for a sole win")
+    win: Real = Field(1.5, description="paid for a sole win")
     function: str | None = Field(None, description="your own reward besides, as `file.py:name`")
 
 
-class Ppo(Section):
+class Ppo(ConfigSection):
     envs: Count = Field(256, description="games played at once")
     rollout: Count = Field(32, description="steps of each game between updates")
     minibatch: Annotated[Whole, Field(ge=2)] = Field(512, description="steps in a gradient step")
     epochs: Count = Field(1, description="passes over each rollout")
     learning_rate: Annotated[Real, Field(gt=0)] = Field(2e-3, description="at the start")
     final_learning_rate: Real = Field(0.0, description="at the end, reached linearly")
-    entropy: Real = Field(0.045, description="weight of the entropy bonus at the start")
-    final_entropy: Real = Field(0.005, description="at the end, reached linearly")
+    entropy: Real = Field(0.04, description="weight of the entropy bonus at the start")
+    final_entropy: Real = Field(0.004, description="at the end, reached linearly")
     clip: Annotated[Real, Field(gt=0)] = Field(0.2, description="PPO's clip range")
-    gamma: Share = Field(1.0, description="discount")
-    gae_lambda: Share = Field(0.8, description="how far advantages reach")
-    value_weight: Real = Field(0.5, description="weight of the value loss")
-    max_grad_norm: Annotated[Real, Field(gt=0)] = Field(0.5, description="gradient clipping")
-    rare_move: Share = Field(0.05, description="`afterstate`: less likely moves are only sampled")
+    gamma: Fraction = Field(1.0, description="discount")
+    gae_lambda: Fraction = Field(0.8, description="how far advantages reach")
+    value_weight: Real = Field(20.0, description="weight of the value loss")
+    max_grad_norm: Annotated[Real, Field(gt=0)] = Field(1.0, description="gradient clipping")
+    rare_move: Fraction = Field(0.05, description="for facts: less likely moves are only sampled")
 
     @property
     def steps_per_update(self) -> int:
         return self.envs * self.rollout
 
+    def at(self, done: float) -> Self:
+        """With the learning rate and the entropy weight that are due at a fraction of the run."""
+        rate = self.learning_rate + done * (self.final_learning_rate - self.learning_rate)
+        entropy = self.entropy + done * (self.final_entropy - self.entropy)
+        return self.model_copy(update={"learning_rate": rate, "entropy": entropy})
 
-class Checkpoints(Section):
+
+class Checkpoints(ConfigSection):
     every: Count = Field(100_000, description="steps between checkpoints and their matches")
     opponents: list[str] = Field(
         ["greedy", "heuristic"], min_length=1, description="`best` has the top mean score here"
@@ -144,7 +153,7 @@ class TrainConfig(RunConfig):
         "auto", description="of the `moves` head in training; `auto` is bfloat16 where it is fast"
     )
     opponents: dict[str, Real] = Field(
-        {SELF: 1.0}, description="shares of the games: `self`, `snapshots` or any agent's spec"
+        {SELF: 1.0}, description="weights of the games: `self`, `snapshots` or any agent's spec"
     )
     policy: Policy = Policy()
     snapshots: Snapshots = Snapshots()
@@ -158,49 +167,37 @@ class TrainConfig(RunConfig):
         return {*filter(is_import, specs), *own}
 
     @classmethod
-    def preset_folder(cls, values: Mapping[str, Any]) -> str:
-        """The presets are tuned for `afterstate`. With any other policy, those in moves/ serve."""
-        policy, start = values.get("policy"), values.get("start_from")
-        is_other = isinstance(policy, dict) and _names_another_policy(policy)
-        if isinstance(start, str) and not is_shipped(start):
-            with contextlib.suppress(ValueError, OSError):  # it is reported when it is needed
-                is_other |= _names_another_policy(read_best(Path(start).expanduser()).architecture)
-        return MOVES if is_other else ""
+    def meaning_of(cls, source: Source, changes: Mapping[str, Any]) -> Meaning:
+        from azul_training.legacy.config import meaning_of  # which imports this module
 
-    def as_preset_overrides(self) -> dict[str, Any]:
-        return {} if self.policy.name == AFTERSTATE else {"policy.name": self.policy.name}
+        return meaning_of(source, changes)
+
+    def identity(self) -> dict[str, Any]:
+        return {"policy.name": self.policy.name}
 
     def starting_checkpoint(self) -> Checkpoint | None:
         if (spec := self.start_from) is None:
             return None
         path = Path(spec).expanduser()
         if is_shipped(spec):
-            asked = self.policy.model_fields_set & {"name", *POLICIES[MOVES].keys}
-            is_moves = asked and self.policy.name == MOVES
-            path = shipped_path(MOVES if is_moves else "ppo", self.setting)
+            path = shipped_path(MOVES if self.policy.name == MOVES else "ppo", self.setting)
         start, name = read_best(path), quote(spec)
         start.check(self.setting, name)
-        if start.architecture["name"] in (STATE_ARCHITECTURE, *EXPERT_ARCHITECTURES):
+        if start.architecture["name"] in (STATE_ARCHITECTURE, *EXPERTS):
             raise AzulError(f"start_from needs a policy, such as a run's {BEST}, not {name}.")
         return start
 
     def completed(self) -> Self:
-        """With a built-in starting checkpoint's architecture, and the policy's own defaults."""
+        """With a built-in starting checkpoint's architecture. It warns of likely slips."""
         config, start = self, self.starting_checkpoint()
-        if start is not None and start.architecture["name"] in POLICIES:
+        if start is not None and start.architecture["name"] in POLICY_KEYS:
             for key, value in start.architecture.items():
                 if key in self.policy.model_fields_set and getattr(self.policy, key) != value:
                     raise AzulError(
                         f"The config has policy.{key} = {quote(getattr(self.policy, key))}, "
                         f"but {quote(self.start_from)} has {quote(value)}."
                     )
-            config = self.changed({"policy": {**self.policy.model_dump(), **start.architecture}})
-        if config.policy.name == AFTERSTATE:
-            given = self.model_dump(exclude_unset=True)
-            sections = {
-                name: each | given.get(name, {}) for name, each in AFTERSTATE_DEFAULTS.items()
-            }
-            config = config.changed(sections)
+            config = self.changed({"policy": dict(start.architecture)})
         for key in ("learning_rate", "final_learning_rate"):
             if (rate := getattr(config.ppo, key)) >= 1:
                 message = f"ppo.{key} is {rate:g}. Is a minus sign missing, as in 3e-4?"
@@ -211,20 +208,22 @@ class TrainConfig(RunConfig):
 
     def _idle_keys(self) -> Iterator[tuple[str, str]]:
         """The keys that were given a value which this run will not use, and what they are for."""
-        owners = {f"policy.{key}": name for name, each in POLICIES.items() for key in each.keys}
-        for key, owner in (owners | {"precision": MOVES, "ppo.rare_move": AFTERSTATE}).items():
+        name = self.policy.name
+        owners = {f"policy.{key}": each for each in POLICY_KEYS for key in POLICY_KEYS[each]}
+        owners |= {"precision": MOVES} | ({} if ":" in name else {"ppo.rare_move": AFTERSTATE})
+        for key, owner in owners.items():
             value, default = map(attrgetter(key), (self, TrainConfig()))
-            if owner != self.policy.name and value != default:
-                yield key, f"the policy {owner!r}, and this run's is {quote(self.policy.name)}"
+            if owner != name and value != default:
+                yield key, f"the policy {owner!r}, and this run's is {quote(name)}"
         if self.snapshots != Snapshots() and not self.opponents.get(SNAPSHOTS):
             yield SNAPSHOTS, f"runs that have `{SNAPSHOTS}` among their opponents"
 
     def games_by_opponent(self) -> dict[str, int]:
-        """Divide the envs by the shares."""
+        """Divide the envs by the opponents' weights."""
         total, passed, edge, games = sum(self.opponents.values()), 0.0, 0, {}
-        for name, share in self.opponents.items():
-            if share:
-                passed += share
+        for name, weight in self.opponents.items():
+            if weight:
+                passed += weight
                 games[name] = round(self.ppo.envs * passed / total) - edge
                 edge += games[name]
         return games
@@ -242,26 +241,14 @@ class TrainConfig(RunConfig):
             raise ValueError(
                 f"The buffer for {rollout} would take {size >> 30:,} GB; the limit is 64."
             )
-        links_seats = self.opponents.get(SELF) and self.policy.name != AFTERSTATE
-        if ppo.rollout <= self.num_players > 2 and links_seats:
-            raise ValueError(
-                f"ppo.rollout is {ppo.rollout}, but in self-play with {self.num_players} players "
-                f"it takes {self.num_players + 1} steps for a seat to move twice."
-            )
         if not any(self.opponents.values()):
-            raise ValueError("opponents must give a share above 0 to at least one opponent.")
+            raise ValueError("opponents must give a weight above 0 to at least one opponent.")
         for name, games in self.games_by_opponent().items():
             if not games:
-                raise ValueError(f"The share of the opponent {name!r} is none of {ppo.envs} envs.")
+                raise ValueError(f"The part of the opponent {name!r} is none of {ppo.envs} envs.")
         if not (self.reward.margin or self.reward.win or self.reward.function):
             raise ValueError("reward.margin and reward.win are both 0, so nothing can be learnt.")
         return self
-
-
-def _names_another_policy(policy: Mapping[str, Any]) -> bool:
-    """By its name, or by a key that only `moves` has."""
-    name = str(policy.get("name", AFTERSTATE)).lower()
-    return name != AFTERSTATE or any(key in policy for key in POLICIES[MOVES].keys)
 
 
 def is_shipped(spec: str) -> bool:

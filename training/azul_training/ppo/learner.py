@@ -2,11 +2,13 @@
 
 import collections
 import contextlib
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from stable_baselines3.common.utils import set_random_seed
 
 from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
@@ -14,17 +16,21 @@ from azul_env.arena.entrants import Entrant, enter
 from azul_env.envs.options import Options
 from azul_env.envs.rewards import Reward
 from azul_env.networks.checkpoint import STATE_ARCHITECTURE, Checkpoint, read_checkpoint
-from azul_env.networks.policies import POLICIES
 from azul_env.rules.chance import derive_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, IllegalMoveError, quote
-from azul_training.ppo.algorithm import DivergenceError, algorithm_for, reporting_user_errors
-from azul_training.ppo.callbacks import Relay
+from azul_training.networks.building import reporting_user_errors
 from azul_training.ppo.config import SELF, SNAPSHOTS, TrainConfig
+from azul_training.ppo.update import NetworkPPO
 from azul_training.ppo.user_reward import RewardedVecEnv, UserReward
-from azul_training.runs.torch_glue import load_tensors, tensors_of
+from azul_training.runs.torch_glue import DivergenceError, load_tensors, tensors_of
+from azul_training.sb3.callbacks import RunCallback
+from azul_training.sb3.learner import StockPPO
+from azul_training.sb3.recipes import is_network
 from azul_training.sb3.vec_env import BatchVecEnv
+
+_LACK_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory")  # to torch
 
 
 class Dependencies(NamedTuple):
@@ -49,7 +55,7 @@ def load_dependencies(config: TrainConfig, allow_code: bool, is_begun: bool) -> 
 
 
 class SnapshotPool(BatchAgent):
-    """The latest frozen copies of the policy, which share the games among them."""
+    """The latest frozen copies of the policy, which divide the games among them."""
 
     name = SNAPSHOTS
 
@@ -70,41 +76,41 @@ class Learner:
         self.config, self.steps, self._is_seeded = config, 0, False
         opponents, self.architecture, start, reward = dependencies
         self._pool = SnapshotPool(config.snapshots.keep)
+        kind = NetworkPPO if is_network(self.architecture["name"]) else StockPPO
+        set_random_seed(derive_seed(config.seed, "weights") % 2**32)
         with self._naming_the_cause():
             self._env = self._make_env(opponents, reward)
-            self.model = algorithm_for(self.architecture)(config, self.architecture, self._env)
+            self._ppo: NetworkPPO | StockPPO = kind(config, self.architecture, self._env)
+        self.model = self._ppo.model  # for callbacks
         if start is not None:
-            load_tensors(self.model.policy, start.tensors)
+            load_tensors(self._ppo.network, start.tensors)
 
     def checkpoint(self, **notes: Any) -> Checkpoint:
         reward = self.config.reward.model_dump(exclude={"function"})
         notes = {"steps": self.steps, "reward": reward, **notes}
-        return Checkpoint(self.config.setting, self.architecture, self.model.weights(), notes)
+        return Checkpoint(self.config.setting, self.architecture, self._ppo.weights(), notes)
 
-    def update(self, relay: Relay) -> dict[str, float] | None:
-        """Collect a rollout and learn from it. None if `relay` cut it short, unlearnt."""
-        ppo, model = self.config.ppo, self.model
+    def update(self, callback: RunCallback) -> dict[str, float] | None:
+        """Collect a rollout and learn from it. None if `callback` cut it short, unlearnt."""
         if not self._is_seeded:  # by the step count, so that a resumed run meets new deals
             seed = derive_seed(self.config.seed, "train", self.steps)
-            model.set_random_seed(seed % 2**32)
+            self.model.set_random_seed(seed % 2**32)
             self._env.seed(seed)
             self._is_seeded = True
         self._take_snapshot_if_due()
-        done = min(self.steps / self.config.steps, 1)
-        rate = ppo.learning_rate + done * (ppo.final_learning_rate - ppo.learning_rate)
-        entropy_weight = ppo.entropy + done * (ppo.final_entropy - ppo.entropy)
+        self.model.follow_schedules(min(self.steps / self.config.steps, 1))
         with self._naming_the_cause():
-            measures = model.update(rate, entropy_weight, relay)
+            measures = self._ppo.update(callback)
         if measures is not None:
-            self.steps += ppo.steps_per_update
+            self.steps += self.config.ppo.steps_per_update
         return measures
 
     def state(self, seconds: float) -> Checkpoint:
         """All that a run needs to go on, for one file, so that it is whole or not there."""
         snapshots = [each.checkpoint for each in self._pool.members]
-        parts = {"policy": tensors_of(self.model.policy)}
+        parts = {"policy": tensors_of(self._ppo.network)}
         parts |= {f"snapshot{number}": each.tensors for number, each in enumerate(snapshots)}
-        for number, moments in self.model.policy.optimizer.state_dict()["state"].items():
+        for number, moments in self._ppo.optimizer.state_dict()["state"].items():
             parts[f"optimiser{number}"] = {key: each.cpu().numpy() for key, each in moments.items()}
         tensors = {f"{part}/{name}": each for part in parts for name, each in parts[part].items()}
         taken_at = [each.notes["steps"] for each in snapshots]
@@ -120,16 +126,16 @@ class Learner:
         for key, tensor in state.tensors.items():
             part, _, name = key.partition("/")
             parts[part][name] = tensor
-        load_tensors(self.model.policy, parts["policy"])
+        load_tensors(self._ppo.network, parts["policy"])
         self.steps = self.model.num_timesteps = state.notes["steps"]
         for number, steps in enumerate(state.notes["snapshots"]):
             tensors = parts[f"snapshot{number}"]
             self._pool.add(Checkpoint(state.setting, self.architecture, tensors, {"steps": steps}))
-        saved = self.model.policy.optimizer.state_dict()
+        saved = self._ppo.optimizer.state_dict()
         for number in (number for group in saved["param_groups"] for number in group["params"]):
             if moments := parts[f"optimiser{number}"]:
                 saved["state"][number] = {key: torch.tensor(each) for key, each in moments.items()}
-        self.model.policy.optimizer.load_state_dict(saved)
+        self._ppo.optimizer.load_state_dict(saved)
         return state.notes["seconds"]
 
     @contextlib.contextmanager
@@ -140,18 +146,21 @@ class Learner:
                 yield
             except (DivergenceError, IllegalMoveError) as error:
                 # A masked policy chooses an illegal move only when its logits outgrow the mask.
-                is_users = self.architecture["name"] not in POLICIES
+                is_users = ":" in self.architecture["name"]
                 if isinstance(error, IllegalMoveError) and is_users and ppo.learning_rate < 1:
                     raise
-                raise AzulError(
+                raise DivergenceError(
                     f"The loss stopped being finite after step {self.steps:,}, or soon would, so "
                     "the run stopped. Its checkpoints are untouched. Try a lower "
                     f"ppo.learning_rate than {ppo.learning_rate:g}, such as 3e-4."
                 ) from None
-            except (MemoryError, torch.cuda.OutOfMemoryError):
+            except (MemoryError, RuntimeError) as error:
+                if not isinstance(error, MemoryError) and not _LACK_OF_MEMORY.search(str(error)):
+                    raise
                 raise AzulError(
-                    f"There is not enough memory for {ppo.envs:,} envs × {ppo.rollout:,} steps. "
-                    "Try a lower ppo.envs, ppo.rollout or ppo.minibatch, or a smaller policy."
+                    f"There is not enough memory for {ppo.envs:,} envs × {ppo.rollout:,} steps "
+                    "with this policy. Try a smaller one, or a lower "
+                    "ppo.envs, ppo.rollout or ppo.minibatch."
                 ) from None
 
     def _make_env(self, opponents: Mapping[str, Entrant], own: UserReward | None) -> BatchVecEnv:
@@ -159,8 +168,8 @@ class Learner:
         rules = Options(self.config.setting, reward, raises=True, max_rounds=DEFAULT_MAX_ROUNDS)
         agents: dict[str, BatchAgent | None] = {SELF: None, SNAPSHOTS: self._pool}
         agents = {spec: each.agent for spec, each in opponents.items()} | agents
-        shares = self.config.games_by_opponent().items()
-        groups = [(rules.against(agents[name], None), games) for name, games in shares]
+        counts = self.config.games_by_opponent().items()
+        groups = [(rules.against(agents[name], None), games) for name, games in counts]
         return RewardedVecEnv(groups, own) if own else BatchVecEnv(groups)
 
     def _take_snapshot_if_due(self) -> None:

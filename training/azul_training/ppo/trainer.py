@@ -1,6 +1,7 @@
 """A training run, from its config to its last checkpoint."""
 
 import contextlib
+import math
 import statistics
 import time
 from collections.abc import Mapping
@@ -11,7 +12,6 @@ from stable_baselines3.common.type_aliases import MaybeCallback
 
 from azul_env.agents.isolation import seeded_globals
 from azul_env.agents.policy_agent import CheckpointAgent
-from azul_env.agents.protocol import AgentError
 from azul_env.arena.entrants import Entrant
 from azul_env.arena.matches import play_match
 from azul_env.networks.checkpoint import (
@@ -26,15 +26,13 @@ from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests
-from azul_training.ppo.algorithm import MEASURES
-from azul_training.ppo.callbacks import Relay, as_callback
 from azul_training.ppo.config import YARDSTICK, TrainConfig
 from azul_training.ppo.learner import Dependencies, Learner, load_dependencies
-from azul_training.ppo.user_reward import RewardError
 from azul_training.runs.config_files import Overrides, Source
 from azul_training.runs.launch import STATE, Launch, plan_launch
-from azul_training.runs.metrics import SCORE, Metrics
-from azul_training.runs.torch_glue import using_threads
+from azul_training.runs.metrics import SCORE, Metrics, Row
+from azul_training.runs.torch_glue import DivergenceError, using_threads
+from azul_training.sb3.callbacks import RunCallback, as_callback
 
 _START_ANEW = "To go on from its weights, begin a new run with --set start_from=FOLDER."
 
@@ -88,15 +86,14 @@ def run(
                 )
                 return
             launch.record()
-            scores = [SCORE + spec for spec in config.checkpoints.all_opponents]
-            names = ["steps", "seconds", "steps_per_second", *MEASURES, *scores]
+            events = RunCallback(callback, carry_on)
             with (
-                contextlib.closing(Metrics(folder, names, learner.steps)) as metrics,
+                contextlib.closing(Metrics(folder, learner.steps)) as metrics,
                 Progress(config.steps, learner.steps, progress) as bar,
-                Relay(callback, carry_on).around(learner.model, config.steps, folder) as relay,
+                events.around(learner.model, config.steps, folder),
             ):
                 bar.say(f"Training {config.setting} in {folder}, from step {learner.steps:,}.")
-                trainer.learn(metrics, bar, relay)
+                trainer.learn(metrics, bar, events)
                 if learner.steps < config.steps:
                     bar.say(f"Saved at step {learner.steps:,}. {launch.how_to_go_on('train')}")
 
@@ -106,7 +103,7 @@ class Trainer:
 
     def __init__(self, learner: Learner, folder: Path, opponents: Mapping[str, Entrant]) -> None:
         self._learner, self._folder, self._opponents = learner, folder, opponents
-        self._best_score, self._seconds = None, 0.0
+        self._best_score, self._seconds, self._standing = None, 0.0, ""
         try:
             advice = "Remove it, or put one of checkpoints/ in its place."
             if (folder / BEST).exists():
@@ -117,39 +114,49 @@ class Trainer:
         except AzulError as error:
             raise AzulError(f"{error} {advice}") from None
 
-    def learn(self, metrics: Metrics, bar: Progress, relay: Relay) -> None:
-        learner, config = self._learner, self._learner.config
+    def learn(self, metrics: Metrics, bar: Progress, callback: RunCallback) -> None:
+        """However this ends, the updates so far are saved, unless the weights have gone wrong."""
+        learner, start = self._learner, time.monotonic() - self._seconds
         if not learner.steps:  # so that there is never a checkpoint without a state
             write_checkpoint(self._folder / STATE, learner.state(self._seconds))
-        start, saved, standing = time.monotonic() - self._seconds, learner.steps, ""
-        while learner.steps < config.steps:
-            before = time.monotonic()
-            try:
-                measures = learner.update(relay)
-            except (AgentError, RewardError) as error:  # in a rollout, so the weights are whole
-                relay.error, measures = error, None
-            self._seconds = seconds = time.monotonic() - start
-            if measures is None:
-                if learner.steps > saved:
-                    self.save({})
-                return
-            stride, scores = config.ppo.steps_per_update, {}
-            speed = stride / (time.monotonic() - before)
-            row = dict(steps=learner.steps, seconds=seconds, steps_per_second=speed, **measures)
-            if learner.steps % config.checkpoints.every < stride or learner.steps >= config.steps:
-                try:
-                    scores = self.play_matches()
-                except (AgentError, KeyboardInterrupt):  # an opponent's fault, or a second Ctrl-C
-                    metrics.add(row)
-                    self.save({})
-                    raise
-            metrics.add(row | {SCORE + spec: score for spec, score in scores.items()})
-            if scores:
-                self.save(scores)
-                saved, standing = learner.steps, f", {scores[YARDSTICK]:.2f} against {YARDSTICK}"
-                results = ", ".join(f"{score:.3f} against {spec}" for spec, score in scores.items())
-                bar.say(f"step {learner.steps:,}, {seconds:.0f} s: {results}")
-            bar.advance_to(learner.steps, f"{speed:,.0f} steps/s{standing}")
+        self._saved = learner.steps
+        try:
+            while learner.steps < learner.config.steps:
+                before, steps = time.monotonic(), learner.steps
+                if (measures := learner.update(callback)) is None:
+                    break
+                self._seconds = time.monotonic() - start
+                speed = (learner.steps - steps) / (time.monotonic() - before)
+                row = {"steps": learner.steps, "seconds": self._seconds, "steps_per_second": speed}
+                self._after_update(row | measures, metrics, bar, callback)
+        except DivergenceError:
+            self._saved = learner.steps
+            raise
+        finally:
+            if learner.steps > self._saved:
+                self.save({})
+
+    def _after_update(
+        self, row: Row, metrics: Metrics, bar: Progress, callback: RunCallback
+    ) -> None:
+        """Record its measures and, if a checkpoint is due, play its matches and save it."""
+        steps, config, scores = self._learner.steps, self._learner.config, {}
+        try:
+            if (
+                steps % config.checkpoints.every < config.ppo.steps_per_update
+                or steps >= config.steps
+            ):
+                scores = self.play_matches()
+        finally:
+            opponents = config.checkpoints.all_opponents
+            metrics.add({**row, **{SCORE + spec: scores.get(spec, math.nan) for spec in opponents}})
+        if scores:
+            self.save(scores)
+            callback.record_scores({SCORE + spec: score for spec, score in scores.items()})
+            self._standing = f", {scores[YARDSTICK]:.2f} against {YARDSTICK}"
+            results = ", ".join(f"{score:.3f} against {spec}" for spec, score in scores.items())
+            bar.say(f"step {steps:,}, {self._seconds:.0f} s: {results}")
+        bar.advance_to(steps, f"{row['steps_per_second']:,.0f} steps/s{self._standing}")
 
     def play_matches(self) -> dict[str, float]:
         """The score against each opponent. Every checkpoint of a run meets the same deals."""
@@ -174,7 +181,7 @@ class Trainer:
         """The training state goes last: a kill before it only repeats some work."""
         learner, rivals = self._learner, self._learner.config.checkpoints.opponents
         mean = statistics.fmean(scores[spec] for spec in rivals) if scores else None
-        checkpoint = learner.checkpoint(score=mean)
+        checkpoint, self._saved = learner.checkpoint(score=mean), learner.steps
         if scores:
             write_checkpoint(periodic_path(self._folder, learner.steps), checkpoint)
         if self._best_score is None or (mean is not None and mean >= self._best_score):

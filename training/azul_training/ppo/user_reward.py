@@ -1,6 +1,7 @@
 """The reward function that a config names, and the env that pays it."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,9 @@ from azul_env.agents.user import Origin
 from azul_env.encoding.games import Games, games_view
 from azul_env.envs.batch import Batch, Outcome
 from azul_env.envs.options import Options
+from azul_env.rules.ending import lead_over_others
 from azul_env.support.errors import AzulError, quote
 from azul_training.sb3.vec_env import BatchVecEnv
-
-
-class RewardError(AzulError):
-    """A user's reward function raised an error, or gave something that is no reward."""
 
 
 class UserReward:
@@ -34,15 +32,15 @@ class UserReward:
         try:
             earned = np.asarray(self._origin.load()(before, actions, after), np.float64)
         except Exception as error:
-            raise RewardError(f"{name} raised {type(error).__name__}: {error}") from error
+            raise AzulError(f"{name} raised {type(error).__name__}: {error}") from error
         if earned.shape != (len(after), players):
-            raise RewardError(
+            raise AzulError(
                 f"{name} gave the shape {earned.shape}. It must give a number for each game and "
                 f"seat, here {(len(after), players)}."
             )
         if not np.isfinite(earned).all():
-            raise RewardError(f"{name} gave numbers that are not finite.")
-        return (players * earned - earned.sum(1, keepdims=True)) / (players - 1)
+            raise AzulError(f"{name} gave numbers that are not finite.")
+        return cast(Any, lead_over_others)(earned, earned.sum(1, keepdims=True), players)
 
 
 class RewardedVecEnv(BatchVecEnv):

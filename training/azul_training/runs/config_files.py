@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
@@ -54,15 +54,21 @@ def _as_typed(value: Any) -> Any:
 Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_as_typed)]
 Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_as_typed)]
 Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
-Share = Annotated[Real, Field(le=1)]
+Fraction = Annotated[Real, Field(le=1)]
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
     renamed_keys: ClassVar[Mapping[str, str]] = {}  # old names, which are still read
 
 
-class RunConfig(Section):
+class Meaning(NamedTuple):
+    given: dict[str, Any]  # the keys that a source and its overrides set
+    implied: dict[str, Any]  # defaults that hold for them, in place of the schema's
+    warning: str | None = None
+
+
+class RunConfig(ConfigSection):
     """The top of a config."""
 
     may_change_on_resume: ClassVar[tuple[str, ...]] = ()
@@ -85,16 +91,16 @@ class RunConfig(Section):
         return set()
 
     @classmethod
-    def preset_folder(cls, values: Mapping[str, Any]) -> str:
-        """For a preset with overrides: a folder whose namesake, if it has one, suits better."""
-        return ""
+    def meaning_of(cls, source: Source, changes: Mapping[str, Any]) -> Meaning:
+        """What a user asks for. This may import the code that they name."""
+        return Meaning(merged(cls, read_values(source), changes), {})
 
-    def as_preset_overrides(self) -> dict[str, Any]:
-        """What makes a preset's name mean the preset that this run began with."""
+    def identity(self) -> dict[str, Any]:
+        """The overrides that make a source mean again what it meant when this run began."""
         return {}
 
     def changed(self, values: Mapping[str, Any]) -> Self:
-        return load_config(type(self), {**self.model_dump(), **values})
+        return load_config(type(self), self.model_dump(), values)
 
     def completed(self) -> Self:
         """For a new run: the config, filled in from the files that it names."""
@@ -119,12 +125,18 @@ def preset_named(source: Source | None) -> Path | None:
     return next((path for path in known.values() if path.samefile(name)), None)
 
 
+def new_config(kind: type[Config], source: Source, overrides: Overrides = ()) -> Config:
+    """The whole config of a new run."""
+    given, implied, warning = kind.meaning_of(source, read_overrides(overrides))
+    config = load_config(kind, implied, given).completed()
+    if warning:
+        warnings.warn(warning, stacklevel=2)
+    return config
+
+
 def load_config(kind: type[Config], source: Source, overrides: Overrides = ()) -> Config:
-    changes = read_overrides(overrides)
-    values = _merged(kind, _read(source), changes)
-    if preset := preset_named(source):
-        namesake = preset.parent / kind.preset_folder(values) / preset.name
-        values = _merged(kind, _read(namesake), changes) if namesake.exists() else values
+    """A config as it is written, with the schema's defaults."""
+    values = merged(kind, read_values(source), read_overrides(overrides))
     for key, command in kind.foreign_keys.items():
         if key in values:
             raise AzulError(f"The config has the key {key!r}, so it is for `azul {command}`.")
@@ -153,13 +165,13 @@ def read_overrides(overrides: Overrides) -> dict[str, Any]:
     return values
 
 
-def dump_config(config: Section) -> str:
+def dump_config(config: ConfigSection) -> str:
     """Every key, so that a later change of a default does not change a stored run."""
     values = {"version": _VERSION, **config.model_dump()}
     return dump_yaml(values)
 
 
-def _read(source: Source) -> dict[str, Any]:
+def read_values(source: Source) -> dict[str, Any]:
     if isinstance(source, Mapping):
         return _plain(source)
     if not isinstance(source, str | os.PathLike):
@@ -190,14 +202,14 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) or is_device else value
 
 
-def _merged(kind: type[Section], *layers: Mapping[Any, Any]) -> dict[str, Any]:
+def merged(kind: type[ConfigSection], *layers: Mapping[Any, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in (item for layer in layers for item in layer.items()):
         _override(kind, values, key, value)
     return values
 
 
-def _override(kind: type[Section], values: dict[str, Any], key: Any, value: Any) -> None:
+def _override(kind: type[ConfigSection], values: dict[str, Any], key: Any, value: Any) -> None:
     """Set a key, which may have dots. A section's other keys keep their values."""
     key = kind.renamed_keys.get(key, key)
     name, dot, rest = key.partition(".") if isinstance(key, str) else (key, "", "")
@@ -206,7 +218,7 @@ def _override(kind: type[Section], values: dict[str, Any], key: Any, value: Any)
     if value is None and field and not dot and (section or isinstance(field.default, dict)):
         value = {} if section else field.default  # all its keys are commented out
     if listed and isinstance(value, list) and not dot:
-        value = [_merged(listed, each) if isinstance(each, dict) else each for each in value]
+        value = [merged(listed, each) if isinstance(each, dict) else each for each in value]
     if field is None or not (dot or (section and isinstance(value, dict))):
         values[key] = value
         return
@@ -230,21 +242,21 @@ def _override(kind: type[Section], values: dict[str, Any], key: Any, value: Any)
 
 
 def _section_at(
-    kind: type[Section], path: Iterable[Any], *, into_lists: bool = False
-) -> type[Section] | None:
+    kind: type[ConfigSection], path: Iterable[Any], *, into_lists: bool = False
+) -> type[ConfigSection] | None:
     for name in path:
         if isinstance(name, int):  # a place in a list of sections
             continue
         inner = kind.model_fields[name].annotation if name in kind.model_fields else None
         if into_lists and get_origin(inner) is list:
             (inner,) = get_args(inner)
-        if not (isinstance(inner, type) and issubclass(inner, Section)):
+        if not (isinstance(inner, type) and issubclass(inner, ConfigSection)):
             return None
         kind = inner
     return kind
 
 
-def _keys(kind: type[Section]) -> list[str]:
+def _keys(kind: type[ConfigSection]) -> list[str]:
     keys = []
     for name in kind.model_fields:
         section = _section_at(kind, [name])
@@ -252,7 +264,7 @@ def _keys(kind: type[Section]) -> list[str]:
     return keys
 
 
-def _describe(kind: type[Section], problem: ErrorDetails) -> str:
+def _describe(kind: type[ConfigSection], problem: ErrorDetails) -> str:
     *path, last = problem["loc"] or ("",)
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] in ("extra_forbidden", "invalid_key"):

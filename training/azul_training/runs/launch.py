@@ -21,7 +21,7 @@ from azul_env.support.errors import AzulError, quote
 from azul_env.support.locks import FOLDER_LOCK, locked
 from azul_env.support.printing import pasteable
 from azul_training.runs import config_files
-from azul_training.runs.config_files import Config, Overrides, Section, Source, load_config
+from azul_training.runs.config_files import Config, Overrides, Source, load_config
 
 Loaded = TypeVar("Loaded")
 
@@ -124,7 +124,7 @@ def plan_launch(
         return _resumed(kind, source, folder, changes, allow_code)
     if source is None:
         raise AzulError(f"{quote(str(folder))} holds no run to resume.")
-    config = load_config(kind, source, changes).completed()
+    config = config_files.new_config(kind, source, changes)
     _check_free(folder)
     if resume:
         message = f"{quote(str(folder))} holds no run yet, so this one starts anew."
@@ -135,31 +135,27 @@ def plan_launch(
 def _resumed(
     kind: type[Config], source: Source | None, folder: Path, changes: Any, allow_code: bool
 ) -> Launch[Config]:
-    overrides = {**_read_record(folder)["overrides"], **changes}
-    stored, trusted = load_config(kind, folder / CONFIG), set()
-    if source is None:
-        config = load_config(kind, folder / CONFIG, changes)
-    else:
-        if config_files.preset_named(source):
-            overrides = stored.as_preset_overrides() | overrides
-        config = stored.changed(_given(load_config(kind, source, overrides), stored))
-        trusted = load_config(kind, source, changes).code()
+    recorded, stored = _read_record(folder)["overrides"], load_config(kind, folder / CONFIG)
+    asked, trusted = changes, set()
+    if source is not None:  # code that the command itself names needs no leave
+        given, implied, _ = kind.meaning_of(source, changes)
+        trusted = load_config(kind, implied, given).code()
+    _check_trusted(stored.code() - trusted, allow_code)
+    if source is not None:
+        as_begun = config_files.merged(kind, recorded, stored.identity(), changes)
+        asked = kind.meaning_of(source, as_begun).given
+    config, overrides = stored.changed(asked), {**recorded, **changes}
     _check_same_run(stored.model_dump(), config.model_dump(), config.may_change_on_resume)
-    if (code := config.code() - trusted) and not allow_code:
+    _check_trusted(config.code() - trusted, allow_code)
+    return Launch(config, folder, overrides, allow_code, is_new=False)
+
+
+def _check_trusted(code: set[str], allow_code: bool) -> None:
+    if code and not allow_code:
         raise AzulError(
             f"This run's config names the code {quote(min(code))}, and importing it runs it. "
             "If you trust it, pass --allow-code (in Python, allow_code=True)."
         )
-    return Launch(config, folder, overrides, allow_code, is_new=False)
-
-
-def _given(asked: Section, stored: Section) -> dict[str, Any]:
-    """The stored values, with those that were asked for in so many words laid over them."""
-    values = {}
-    for name in asked.model_fields_set:
-        value, old = getattr(asked, name), getattr(stored, name)
-        values[name] = old.model_dump() | _given(value, old) if isinstance(old, Section) else value
-    return values
 
 
 def _check_same_run(old: Any, new: Any, free: Collection[str], key: str = "") -> None:

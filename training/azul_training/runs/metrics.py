@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 import time
@@ -10,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from azul_env.support.atomic import append_whole, write_atomically
@@ -24,6 +26,12 @@ Row = Mapping[str, float]
 
 _MOST_CHARACTERS = 1 << 30
 _DECIMAL_COMMA = re.compile(r"\A(-?\d+),(\d+(?:[eE][+-]?\d+)?)\Z")
+
+
+def game_measures(final_scores: Sequence[np.ndarray]) -> dict[str, float]:
+    """Of the games that a rollout has ended, each with a score for each seat."""
+    mean = float(np.mean(final_scores)) if final_scores else math.nan
+    return {"games": len(final_scores), "mean_points": mean}
 
 
 def read_metrics(run: Path) -> list[Row]:
@@ -94,13 +102,14 @@ class Metrics:
     Meanwhile a user may hold the file open, add columns to it, or save an older copy over it.
     """
 
-    def __init__(self, run: Path, names: Sequence[str], steps: int) -> None:
+    def __init__(self, run: Path, steps: int) -> None:
         from torch.utils.tensorboard import SummaryWriter  # `azul plot` starts without torch
 
         kept = [row for row in read_metrics(run) if row["steps"] <= steps]
         self._path, self._waiting = run / METRICS, run / WAITING
-        self._measures, self._columns, self._steps = list(names), list(names), float(steps)
         self._rows = [row for row in _read_rows(self._waiting) if row["steps"] <= steps]
+        self._measures = list(dict.fromkeys(itertools.chain(["steps"], *self._rows)))
+        self._columns, self._steps = self._measures, float(steps)
         self._as_left: tuple[int, int] | None = None  # the file's size and time
         self._has_warned = False
         self._write()
@@ -117,6 +126,9 @@ class Metrics:
             self._add_scalars(row)
 
     def add(self, row: Row) -> None:
+        """A new name gets a column. NaN leaves a cell empty."""
+        if added := [name for name in row if name not in self._measures]:
+            self._measures, self._as_left = self._measures + added, None
         self._rows.append(row)
         self._steps = row["steps"]
         self._write()

@@ -2,25 +2,33 @@
 
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
+from torch import nn
 
 from azul_env.agents.isolation import borrowing_globals
 from azul_env.agents.policy_agent import PolicyAgent
 from azul_env.compiled.machine import Floats
-from azul_env.encoding.observation import ROUNDS_LEFT_UNIT, Mask, encode, observation_size
+from azul_env.encoding.observation import (
+    ROUNDS_LEFT_UNIT,
+    Mask,
+    encode,
+    observation_sections,
+    observation_size,
+)
 from azul_env.networks.checkpoint import Checkpoint
-from azul_env.networks.policies import Network
-from azul_env.rules.setting import SETTINGS, Setting
+from azul_env.networks.policies import Actor
+from azul_env.rules.setting import Setting
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote
 from azul_env.support.pickling import Saved
 from azul_training.runs.torch_glue import using_threads
+from azul_training.sb3.spaces import setting_of_spaces
 
 # The schedules may be code of another Python, and with a seed SB3 would reseed CUDA's generators.
 _UNUSED = {"learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0, "seed": None}
@@ -42,9 +50,10 @@ class StockAgent(PolicyAgent):
         super().__init__(seed, temperature=temperature)
         if not isinstance(model, MaskablePPO):
             raise AzulError(f"This is a {type(model).__name__}, not a MaskablePPO. {_OR_WRAP}")
-        self.name, self._policy, self._setting = name, model.policy, _setting_of(model, name)
+        self.name, self._policy = name, model.policy
+        self._setting = setting_of_spaces(model.observation_space, model.action_space, name)
         self._normaliser = normaliser or model.get_vec_normalize_env()
-        _check_normaliser(model, self._normaliser, name)
+        _check_normaliser(model, self._setting, self._normaliser, name)
 
     def check(self, setting: Setting) -> None:
         Checkpoint(self._setting, {}, {}).check(setting, self.name)
@@ -63,7 +72,7 @@ class StockAgent(PolicyAgent):
         super().__init__(temperature=temperature)
         self._policy, self._setting, self._normaliser = policy, setting, normaliser
 
-    def _network_for(self, setting: Setting) -> Network:
+    def _network_for(self, setting: Setting) -> Actor:
         return self._network
 
     @torch.no_grad()
@@ -107,28 +116,29 @@ def _read_normaliser(path: Path) -> VecNormalize:
     return normaliser
 
 
-def _setting_of(model: MaskablePPO, name: str) -> Setting:
-    space = model.observation_space
-    if isinstance(space, spaces.Dict) and set(space) <= {"observation", "action_mask"}:
-        space = space.spaces.get("observation", space)
-    for setting in SETTINGS:
-        acts_alike = model.action_space == spaces.Discrete(setting.num_actions)
-        if acts_alike and space.shape == (observation_size(setting),):
-            return setting
-    raise AzulError(
-        f"{name} has observations of the shape {space.shape} and the actions "
-        f"{quote(model.action_space)}, which no setting of Azul has. {_OR_WRAP}"
-    )
-
-
-def _check_normaliser(model: MaskablePPO, normaliser: VecNormalize | None, name: str) -> None:
-    """A model keeps the last observation that it saw. The env's own are whole numbers of a unit."""
-    last: Any = model._last_obs
-    if last is None:  # it is untrained, or was loaded with an env
-        was_scaled = normaliser is None and model._last_original_obs is not None
-    else:
+def _was_scaled(model: MaskablePPO, setting: Setting) -> bool | None:
+    """Whether a model learnt from rescaled observations, or None if nothing tells."""
+    if (last := cast(Any, model._last_obs)) is not None:  # loading with an env clears this
         last = last["observation"] if isinstance(last, dict) else last
-        was_scaled = bool(np.any(last * ROUNDS_LEFT_UNIT % 1))
+        return bool(np.any(last * ROUNDS_LEFT_UNIT % 1))  # the env's are whole numbers of a unit
+    # The first number of `to_move` is always 1. A layer that reads it so gets the same gradient
+    # for its weights as for the bias, and the optimiser remembers those.
+    moments: Any = model.policy.optimizer.state
+    place = observation_sections(*setting)["to_move"].slice.start
+    for layer in model.policy.modules():
+        is_first = isinstance(layer, nn.Linear) and layer.in_features == observation_size(setting)
+        if is_first and "exp_avg" in moments.get(layer.bias, {}):
+            weights, bias = (moments[each]["exp_avg"] for each in (layer.weight, layer.bias))
+            return bool((weights[:, place] - bias).norm() > 1e-3 * bias.norm())
+    return None
+
+
+def _check_normaliser(
+    model: MaskablePPO, setting: Setting, normaliser: VecNormalize | None, name: str
+) -> None:
+    was_scaled = _was_scaled(model, setting)
+    if was_scaled is None and normaliser is None:
+        was_scaled = model._last_original_obs is not None  # which only VecNormalize sets
     is_scaled = normaliser is not None and normaliser.norm_obs
     if was_scaled and not is_scaled:
         raise AzulError(
@@ -138,6 +148,6 @@ def _check_normaliser(model: MaskablePPO, normaliser: VecNormalize | None, name:
         )
     if normaliser is not None and (
         normaliser.observation_space.shape != model.observation_space.shape
-        or (is_scaled and last is not None and not was_scaled)
+        or (is_scaled and was_scaled is False)
     ):
         raise AzulError(f"{name} was not trained under this VecNormalize.")

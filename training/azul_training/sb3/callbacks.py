@@ -1,7 +1,7 @@
 """A user's stable-baselines3 callbacks, to which a whole run looks like one call of `learn`."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,45 +25,40 @@ def as_callback(given: Any) -> BaseCallback | None:
     return ConvertCallback(given)
 
 
-class Relay(BaseCallback):
-    """Passes on each update's events. A stop request or an error ends the rollout."""
+class RunCallback(BaseCallback):
+    """Passes each update's events on to the user's callback. A stop request ends the rollout."""
 
     def __init__(self, callback: BaseCallback | None, carry_on: Callable[[], bool]) -> None:
         super().__init__()
-        self.has_callback, self._callback = callback is not None, callback or CallbackList([])
+        self.is_users, self._callback = callback is not None, callback or CallbackList([])
         self._carry_on = carry_on
-        self.error: Exception | None = None  # which waits until the run has saved
 
     @contextlib.contextmanager
-    def around(self, model: BaseAlgorithm, steps: int, folder: Path) -> Iterator["Relay"]:
-        if self.has_callback:
+    def around(self, model: BaseAlgorithm, steps: int, folder: Path) -> Iterator["RunCallback"]:
+        if self.is_users:
             model.set_logger(configure(str(folder / "tensorboard" / "callback"), ["tensorboard"]))
         self.init_callback(model)
         with contextlib.closing(model.logger):
             self._callback.init_callback(model)
             self._callback.on_training_start({"self": model, "total_timesteps": steps}, {})
             yield self
-            if self.error is not None:
-                raise self.error
             self._callback.on_training_end()
             model.logger.dump(model.num_timesteps)
+
+    def record_scores(self, scores: Mapping[str, float]) -> None:
+        """They stay in the logger's `name_to_value` until the next rollout has ended."""
+        for name, score in scores.items():
+            self.logger.record(f"eval/{name}", score)
 
     def update_child_locals(self, locals_: dict[str, Any]) -> None:
         self._callback.update_locals(locals_)
 
     def _on_rollout_start(self) -> None:
-        self._pass_on(self._callback.on_rollout_start)
+        self._callback.on_rollout_start()
 
     def _on_step(self) -> bool:
-        return bool(self._pass_on(self._callback.on_step)) and self._carry_on()
+        return bool(self._callback.on_step()) and self._carry_on()
 
     def _on_rollout_end(self) -> None:
-        self._pass_on(self._callback.on_rollout_end)
+        self._callback.on_rollout_end()
         self.logger.dump(self.model.num_timesteps)
-
-    def _pass_on(self, event: Callable[[], bool | None]) -> bool | None:
-        try:
-            return False if self.error else event()
-        except Exception as error:
-            self.error = error
-            return False
