@@ -65,6 +65,11 @@ def test_the_rows_are_the_games_move_by_move(azul, spec, players, wall):
             assert data["scores"][row].tolist() == np.roll(game.scores, -mover).tolist()
 
 
+def test_the_stored_dataset_is_written_again(azul):
+    azul("dataset heuristic --games 2 --seed 1 --out d.npz")
+    np.testing.assert_equal(load(), load(TWO_PLAYERS.parents[1] / "datasets" / "version-1.npz"))
+
+
 def test_exploration_replaces_that_share_of_the_agents_choices(azul):
     for explore in (0, 0.3):
         azul(f"dataset heuristic --games 40 --explore {explore} --out {explore}.npz")

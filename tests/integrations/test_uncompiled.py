@@ -8,6 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+UNDER_BOUNDS_CHECKS = [
+    "tests/compiled/test_any_input.py",
+    "tests/training/test_any_input.py",
+    "tests/training/expert/test_pipeline.py::test_any_setting_is_trained_from_ppos_games",
+    "tests/training/expert/test_pipeline.py::test_a_version_1_run_folder_takes_more_stages",
+]
+
 
 def results(folder, *tests, **switches):
     command = [sys.executable, "-m", "tests.compiled.exercise", folder / "results.npz", *tests]
@@ -27,7 +34,7 @@ def compiled(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("switch", "tests"),
-    [("NUMBA_DISABLE_JIT", []), ("NUMBA_BOUNDSCHECK", ["tests/compiled/test_any_input.py"])],
+    [("NUMBA_DISABLE_JIT", []), ("NUMBA_BOUNDSCHECK", UNDER_BOUNDS_CHECKS)],
 )
 def test_the_results_are_those_of_the_compiled_code(switch, tests, compiled, tmp_path):
     found = results(tmp_path, *tests, **{switch: "1"})

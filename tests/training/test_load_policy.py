@@ -13,7 +13,7 @@ from azul_env.networks.checkpoint import read_best, shipped_path
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError
 from azul_training import load_policy, train
-from azul_training.ppo.config import Reward
+from azul_training.ppo.config import RewardConfig
 from azul_training.ppo.sampling import choose
 from azul_training.sb3.policies import LegalMovePolicy
 from azul_training.sb3.spaces import setting_of_spaces
@@ -57,7 +57,7 @@ def test_the_afterstate_critic_gives_the_values_that_training_saw():
     values = policy.predict_values(torch.from_numpy(games.observe()))[:, 0]
     scored = CompiledNetwork(read_best(run)).evaluate(states_in(games)[:-1])
     draws = np.zeros((len(games) - 1, 2), np.float32)
-    seen = choose(scored, draws, 3, Reward(**reward), 0.05).choices["v"]
+    seen = choose(scored, draws, 3, RewardConfig(**reward), 0.05).choices["v"]
     assert np.allclose(values.detach(), [*seen[:, 0], 0], atol=1e-3)
     assert policy.predict_values(torch.from_numpy(games[-1:].observe())).item() == 0
 

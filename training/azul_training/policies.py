@@ -27,7 +27,7 @@ from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, quote
 from azul_training.networks.adapters import adapt
 from azul_training.networks.building import reporting_user_errors
-from azul_training.ppo.config import Reward, is_shipped
+from azul_training.ppo.config import RewardConfig, is_shipped
 from azul_training.runs.torch_glue import load_tensors, using_threads
 from azul_training.sb3.policies import NetworkPolicy
 from azul_training.sb3.recipes import recipe_for
@@ -53,7 +53,7 @@ def load_policy(
 
 def _build_policy(checkpoint: Checkpoint) -> MaskableActorCriticPolicy:
     architecture, setting = checkpoint.architecture, checkpoint.setting
-    kind, options = recipe_for(architecture, Reward(**checkpoint.notes.get("reward", {})))
+    kind, options = recipe_for(architecture, RewardConfig(**checkpoint.notes.get("reward", {})))
     observations = spaces.Box(*observation_bounds(setting), dtype=np.float32)
     actions = spaces.Discrete(setting.num_actions)
     # New weights draw random numbers.

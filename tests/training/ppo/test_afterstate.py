@@ -18,7 +18,7 @@ from azul_training.networks.adapters import adapt
 from azul_training.networks.afterstate import AfterstateNetwork
 from azul_training.networks.building import build_network
 from azul_training.networks.facts import sum_rows
-from azul_training.ppo.config import Reward, TrainConfig
+from azul_training.ppo.config import RewardConfig, TrainConfig
 from azul_training.ppo.rollout import Rollout, expected_sarsa_returns
 from azul_training.ppo.sampling import CHOICE, Choices, choose
 from azul_training.runs.config_files import load_config
@@ -108,7 +108,7 @@ def test_moves_are_drawn_and_kept_in_proportion_to_their_probabilities():
     uniform = np.random.default_rng(0).random((draws, 2), np.float32)
     states = states_of(game).repeat(draws)
     scored = CompiledNetwork(latest()).evaluate(states)
-    choices, kept, moves = choose(scored, uniform, 2, Reward(), 0.1)
+    choices, kept, moves = choose(scored, uniform, 2, RewardConfig(), 0.1)
     assert len(moves) <= 11 * draws < len(probs) * draws / 5
     drawn = np.bincount(choices["action"], minlength=len(expected)) / draws
     weights = np.bincount(moves["action"], kept["weight"], len(expected)) / draws

@@ -31,6 +31,7 @@ def meaning_of(source: Source, changes: Mapping[str, Any]) -> Meaning:
     asked = merged(TrainConfig, values, changes)
     by_user = _policy_in(merged(TrainConfig, changes) if preset else asked)
     keys_of_moves = [key for key in POLICY_KEYS[MOVES] if key in by_user]
+    of_preset = _policy_in(values).get("name", AFTERSTATE)
     started = _policy_of_start(asked.get("start_from"))
 
     warning = None
@@ -38,10 +39,10 @@ def meaning_of(source: Source, changes: Mapping[str, Any]) -> Meaning:
         name = str(by_user["name"])
     elif started not in (None, "ppo"):
         name = started
-    elif keys_of_moves:
+    elif keys_of_moves and of_preset == AFTERSTATE:
         name, warning = MOVES, f"policy.{keys_of_moves[0]} asks for the old policy, `moves`."
     elif preset or started:
-        name = _policy_in(values).get("name", AFTERSTATE)
+        name = of_preset
     else:
         name, warning = MOVES, "The config names no policy, so it trains the old one, `moves`."
     name = name if ":" in name else name.lower()

@@ -94,7 +94,7 @@ class Snapshots(ConfigSection):
     keep: Annotated[Count, Field(le=256)] = Field(4, description="how many of the latest play")
 
 
-class Reward(ConfigSection):
+class RewardConfig(ConfigSection):
     margin: Real = Field(0.1, description="paid for each point of projected margin gained")
     win: Real = Field(1.5, description="paid for a sole win")
     function: str | None = Field(None, description="your own reward besides, as `file.py:name`")
@@ -157,7 +157,7 @@ class TrainConfig(RunConfig):
     )
     policy: Policy = Policy()
     snapshots: Snapshots = Snapshots()
-    reward: Reward = Reward()
+    reward: RewardConfig = RewardConfig()
     ppo: Ppo = Ppo()
     checkpoints: Checkpoints = Checkpoints()
 

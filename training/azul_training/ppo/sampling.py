@@ -10,7 +10,7 @@ from azul_env.compiled.jit import inlined, kernel
 from azul_env.compiled.machine import Floats, Ints, count_bits, local_floats
 from azul_env.networks.scored_moves import Moves, ScoredMoves
 from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS
-from azul_training.ppo.config import Reward
+from azul_training.ppo.config import RewardConfig
 
 # Seats count from the mover.
 CHOICE = np.dtype(
@@ -39,7 +39,7 @@ class Choices(NamedTuple):
 
 
 def choose(
-    scored: ScoredMoves, draws: Floats, players: int, reward: Reward, rare: float
+    scored: ScoredMoves, draws: Floats, players: int, reward: RewardConfig, rare: float
 ) -> Choices:
     """Draw a move in each game. `draws`, (games, 2), are uniform numbers.
 

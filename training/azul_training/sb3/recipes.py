@@ -6,7 +6,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from azul_training.legacy.moves import MovePolicy
 from azul_training.networks.building import NETWORKS, Architecture, users_class
-from azul_training.ppo.config import Reward
+from azul_training.ppo.config import RewardConfig
 from azul_training.sb3.policies import NetworkPolicy
 
 
@@ -17,7 +17,7 @@ def is_network(name: str) -> bool:
     return name in NETWORKS
 
 
-def recipe_for(architecture: Architecture, reward: Reward) -> tuple[Any, dict[str, Any]]:
+def recipe_for(architecture: Architecture, reward: RewardConfig) -> tuple[Any, dict[str, Any]]:
     """A subclass of `MaskableActorCriticPolicy`, and its keywords."""
     name = architecture["name"]
     if is_network(name):
