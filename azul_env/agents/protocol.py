@@ -89,7 +89,7 @@ class BatchAgent(Pickled, abc.ABC):
     @overload
     def act(self, game: "Games") -> Actions: ...
     def act(self, game: "Game | Games") -> Move | Actions:
-        """A move or, for `Games`, an action for each game: -1 where it is over."""
+        """A move or, for `Games`, an action for each game: -1 where nobody is to move."""
         if not isinstance(game, Game):
             return self._act_in_each(game)
         actions = np.empty(1, np.int64)
@@ -134,7 +134,8 @@ class BatchAgent(Pickled, abc.ABC):
         generator = np.random.default_rng(self._streams[0])
         streams = generator.integers(2**64, size=(len(games) + 1, MAX_PLAYERS), dtype=np.uint64)
         self._streams = streams[-1:].copy()
-        actions, rows = np.full(len(games), -1), np.flatnonzero(~games.is_over)
+        actions = np.full(len(games), -1)
+        rows = np.flatnonzero(~(games.is_over | games.awaits_deal))
         if len(rows):
             self.choose(states_in(games), rows, streams, actions)
         return actions
@@ -143,6 +144,8 @@ class BatchAgent(Pickled, abc.ABC):
         states = states_of(game)
         if game.is_over:
             raise AzulError("The game is over, so there is no move to choose.")
+        if game.awaits_deal:
+            raise AzulError("The game awaits a deal, so there is no move to choose.")
         self.check(Setting(game.num_players, game.wall))
         return states
 

@@ -1,11 +1,11 @@
 """`Games`: many games of one setting in one array, for search in batches."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats, local_copy, wide
@@ -19,14 +19,14 @@ from azul_env.encoding.observation import (
     write_observation,
 )
 from azul_env.rules.chance import Stream, checked_seed, open_stream
-from azul_env.rules.dealing import seed_deals, start_game
+from azul_env.rules.dealing import deal, deal_tile, may_come_next, seed_deals, start_game
 from azul_env.rules.ending import winners
-from azul_env.rules.game import Game, checked_max_rounds, game_view
-from azul_env.rules.move import moves_by_action, refusal
-from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, Setting
-from azul_env.rules.state import PLAYING, STATE, States, empty_table, is_over
-from azul_env.rules.turn import is_legal, play, play_until_deal
-from azul_env.support.errors import AzulError, IllegalMoveError, quote, whole_number
+from azul_env.rules.game import Game, checked_max_rounds, finish_deals, game_view, write_tile_probs
+from azul_env.rules.move import lacking_colour, moves_by_action, read_colour, refusal
+from azul_env.rules.setting import COLOURS, DEFAULT_MAX_ROUNDS, Setting
+from azul_env.rules.state import PLAYING, STATE, States, awaits_deal, empty_table, is_over
+from azul_env.rules.turn import is_legal, play_until_deal
+from azul_env.support.errors import AzulError, IllegalMoveError, quote, true_or_false, whole_number
 from azul_env.support.pickling import Pickled, Saved
 
 Longs = NDArray[np.int64]
@@ -61,11 +61,13 @@ class Games(Pickled):
         seed: int | None = None,
         *,
         max_rounds: int = DEFAULT_MAX_ROUNDS,
+        deal: bool = True,
     ) -> None:
         self._setting = Setting.checked(num_players, wall)
         table = empty_table(self._setting, checked_max_rounds(max_rounds))
         self._states = table.repeat(whole_number("n", n, 0))
-        start_games(self._states, checked_seed(seed) + np.arange(n, dtype=np.uint64))
+        seeds = checked_seed(seed) + np.arange(n, dtype=np.uint64)
+        (start_games if true_or_false("deal", deal) else _seed_games)(self._states, seeds)
 
     @classmethod
     def of(cls, games: "Iterable[Game | Games]") -> "Games":
@@ -83,12 +85,52 @@ class Games(Pickled):
             _redraw_deals(games._states, checked_seed(seed))
         return games
 
-    def play(self, actions: Any) -> None:
-        """Play an action in each game that is not over. If it raises, nothing has changed."""
-        checked = _reader(self._setting).checked_all(actions, self.is_over)
-        if (row := _play(self._states, checked)) < len(self):
+    def play(self, actions: Any, *, deal: bool = True) -> None:
+        """Play an action in each game that is not over. If it raises, nothing has changed.
+
+        With `deal=False`, games stop before a deal, and those that await one ignore their action.
+        """
+        deal = true_or_false("deal", deal)
+        ignored = self.is_over if deal else self.is_over | self.awaits_deal
+        checked = _reader(self._setting).checked_all(actions, ignored)
+        if (row := _play(self._states, checked, ignored, deal)) < len(self):
             reason = refusal(self._states[row], moves_by_action(self._setting)[checked[row]])
             raise IllegalMoveError(f"In game {row}, {reason}")
+
+    def deal(self, deals: Sequence[Sequence[str] | None] | None = None) -> None:
+        """Make each awaited deal: as `deals` gives it for that game, or else at random.
+
+        The other games ignore theirs. If it raises, nothing has changed.
+        """
+        if deals is not None:
+            if not isinstance(deals, list | tuple) or len(deals) != len(self):
+                raise AzulError(f"Give a list of {len(self)} deals, not {quote(deals)}.")
+            dealt = self[:]._states
+            for row in np.flatnonzero(self.awaits_deal).tolist():
+                try:
+                    game_view(dealt[row : row + 1]).deal(deals[row])
+                except AzulError as error:
+                    raise AzulError(f"Game {row}: {error}") from None
+            self._states.view(_RAW)[:] = dealt.view(_RAW)
+        finish_deals(self._states)
+
+    def tile_probs(self) -> NDArray[np.float64]:
+        """Shape (n, 5): each colour's probability for the next tile; all 0 where no deal is due."""
+        probs = np.empty((len(self), COLOURS))
+        write_tile_probs(self._states, probs)
+        return probs
+
+    def deal_tile(self, colours: ArrayLike) -> None:
+        """Deal one tile in each game that awaits a deal. If it raises, nothing has changed.
+
+        `colours` has the shape (n,), and numbers from 0 to 4. The other games ignore theirs.
+        """
+        given = np.asarray(colours)
+        if given.shape != (len(self),) or (given.size and given.dtype.kind not in "iu"):
+            raise AzulError(f"The colours must be {len(self)} whole numbers, not {quote(colours)}.")
+        if (row := _deal_tiles(self._states, given.astype(np.int64))) < len(self):
+            colour = read_colour(f"The colour for game {row}", given.item(row))
+            raise AzulError(f"In game {row}, {lacking_colour(self._states[row], colour)}")
 
     def observe(self, seat: int | None = None) -> Floats:
         """Shape (n, size): each game as `seat` sees it; by default, as its mover does."""
@@ -131,6 +173,12 @@ class Games(Pickled):
     @property
     def is_over(self) -> Flags:
         return self._states["end_reason"] != PLAYING
+
+    @property
+    def awaits_deal(self) -> Flags:
+        waiting = np.empty(len(self), np.bool_)
+        _write_waiting(self._states, waiting)
+        return waiting
 
     @property
     def scores(self) -> Longs:
@@ -220,21 +268,45 @@ def start_games(states: States, seeds: NDArray[np.uint64]) -> None:
 
 
 @kernel
+def _seed_games(states: States, seeds: NDArray[np.uint64]) -> None:
+    for row in range(len(states)):
+        seed_deals(states[row], seeds[row])
+
+
+@kernel
 def _redraw_deals(states: States, seed: Stream) -> None:
     for row in range(len(states)):
         seed_deals(states[row], open_stream(seed, row))
 
 
 @kernel
-def _play(states: States, actions: Longs) -> int:
+def _play(states: States, actions: Longs, ignored: Flags, deal_at_random: bool) -> int:
     """Returns the first row with an illegal action or, having played them all, their number."""
     for row in range(len(states)):
-        if not is_over(states[row]) and not is_legal(states[row], actions[row]):
+        if not ignored[row] and not is_legal(states[row], actions[row]):
             return row
     for row in range(len(states)):
-        if not is_over(states[row]):
-            play(states[row], actions[row])
+        if not ignored[row] and play_until_deal(states[row], actions[row]) and deal_at_random:
+            deal(states[row])
     return len(states)
+
+
+@kernel
+def _deal_tiles(states: States, colours: Longs) -> int:
+    """Returns the first row whose tile cannot come or, having dealt them all, their number."""
+    for row in range(len(states)):
+        if awaits_deal(states[row]) and not may_come_next(states[row], colours[row]):
+            return row
+    for row in range(len(states)):
+        if awaits_deal(states[row]):
+            deal_tile(states[row], colours[row])
+    return len(states)
+
+
+@kernel
+def _write_waiting(states: States, waiting: Flags) -> None:
+    for row in range(len(states)):
+        waiting[row] = awaits_deal(states[row])
 
 
 @kernel

@@ -174,7 +174,7 @@ def _encode(states: States, seat: int, observations: Floats, masks: Mask) -> Non
 
 @inlined
 def write_mask(state: State, mask: Mask, may_move: bool) -> None:
-    mover, allowed = mover_of(state), EVERY_DRAFT if may_move else 0
+    mover, allowed = mover_of(state), EVERY_DRAFT if may_move and state["on_table"] else 0
     for source in range(num_sources(state)):
         drafts = legal_drafts(state, mover, source) & allowed
         unpack(mask, source * DRAFTS_PER_SOURCE, drafts, DRAFTS_PER_SOURCE, 1, 1)

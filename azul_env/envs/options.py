@@ -107,6 +107,8 @@ class Options(NamedTuple):
             raise AzulError(f"There are {len(games)} positions for {len(chosen)} games.")
         if (games.is_over & chosen).any():
             raise AzulError("The position is a finished game, so no episode can start from it.")
+        if (games.awaits_deal & chosen).any():
+            raise AzulError("The position awaits a deal. Call its deal() first.")
         states_in(games)["max_rounds"] = self.max_rounds
         return states_in(games)
 

@@ -78,13 +78,15 @@ class Narrator:
     def scene(self) -> Scene:
         """The table now, with no move shown."""
         scene = self._table(self._state())
+        if self.game.awaits_deal:
+            return replace(scene, status=f"Fill the factories for round {self.game.round}.")
         return self._result(scene) if self.game.is_over else self._awaiting(scene)
 
-    def play(self, move: AnyMove) -> list[Scene]:
+    def play(self, move: AnyMove, *, deal: bool = True) -> list[Scene]:
         """The move's scene. One that ends a round adds its scoring, then the deal or the result."""
         action = self.game.to_action(move)
         state, number, seat = self._state(), self.game.round, self.game.current_player
-        self.game.play(action)
+        self.game.play(action, deal=deal)
         self.moves_played += 1
         if (column := self.game.to_move(action).column) is None:
             scene = self._draft(state, seat, *split_draft(action))

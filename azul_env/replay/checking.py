@@ -53,6 +53,13 @@ def checked_format(record: object, name: str) -> dict[str, Any]:
     return record
 
 
+def read_start(position: Any) -> Game:
+    """A position for a replay or a command to start from."""
+    if (game := Game.from_dict(position)).awaits_deal:
+        raise AzulError("The position awaits a deal. Fill its factories, and drop awaits_deal.")
+    return game
+
+
 def _read(fields: dict[str, Any]) -> Replay:
     """The replay as written, still without its result."""
     players, rounds = fields.get("players"), fields.get("rounds")
@@ -60,7 +67,7 @@ def _read(fields: dict[str, Any]) -> Replay:
         raise AzulError(f"players must be a list of names, not {quote(players)}.")
     if not isinstance(rounds, list) or not 0 < len(rounds) <= MOST_ROUNDS:
         raise AzulError(f"rounds must be a list of 1 to {MOST_ROUNDS} rounds, not {quote(rounds)}.")
-    start = None if fields.get("position") is None else Game.from_dict(fields["position"])
+    start = None if fields.get("position") is None else read_start(fields["position"])
     setting = Setting.checked(len(players), fields.get("wall", start.wall if start else "coloured"))
     if start and (shown := Setting(start.num_players, start.wall)) != setting:
         raise AzulError(f"The replay is for {setting}, but its position is for {shown}.")

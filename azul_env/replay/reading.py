@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from azul_env.replay.checking import checked_format, checked_replay
+from azul_env.replay.checking import checked_format, checked_replay, read_start
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import FORMAT, Replay
 from azul_env.rules.game import Game
@@ -135,7 +135,7 @@ def _is_position(record: object) -> bool:
 
 def _position_in(record: Any, path: StrPath) -> Game:
     try:
-        return Game.from_dict(record)
+        return read_start(record)
     except AzulError as error:
         raise error if record == path else AzulError(f"{name_of(path)}: {error}") from None
 

@@ -17,16 +17,21 @@ def record_game(
     *,
     players: Sequence[str] | None = None,
     forfeit: int | None = None,
+    deal: bool = True,
 ) -> Replay:
-    """The replay of `moves` from `start`, which must deal as the game did. It is not changed."""
+    """The replay of `moves` from `start`, which must deal as the game did. It is not changed.
+
+    With `deal=False`, a round that the last move opens is left with empty factories.
+    """
     game = start.copy()
     position = None if _is_opening(game) else game.to_dict()
     factories = _factories(game) if position is None else None
     rounds: list[Round] = []
     played: list[Move] = []
-    for move in moves:
+    listed = list(moves)
+    for count, move in enumerate(listed, 1):
         number, action = game.round, game.to_action(move)
-        game.play(action)
+        game.play(action, deal=deal or count < len(listed))
         played.append(game.to_move(action))
         if game.round != number or game.is_over:
             rounds.append(Round(factories, tuple(played), game.scores))

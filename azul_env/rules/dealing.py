@@ -1,4 +1,4 @@
-"""Filling the factories from the bag: at random, or with a deal that is given in advance."""
+"""Filling the factories from the bag: at random or as given, at once or tile by tile."""
 
 import functools
 
@@ -7,7 +7,7 @@ from azul_env.compiled.machine import count_bits, wide
 from azul_env.rules.chance import DEALS, Stream, draw_below, open_stream
 from azul_env.rules.heaps import ONE_OF_EACH, count_of, heap_of, letters_of, size_of
 from azul_env.rules.setting import COLOURS, FACTORY_SIZE
-from azul_env.rules.state import State, num_sources
+from azul_env.rules.state import State, awaits_deal, num_sources
 from azul_env.support.errors import AzulError
 
 Deal = tuple[int, ...]  # a heap for each factory
@@ -72,8 +72,44 @@ def _colour_at(totals: int, place: int) -> int:
     return count_bits((128 + place) * _EVERY_TOTAL - totals & 128 * _EVERY_TOTAL)
 
 
+@compiled
+def tile_supply(state: State) -> int:
+    """The heap that the next tile comes from: the bag or, if that is empty, the lid."""
+    return wide(state["bag"] if state["bag"] else state["lid"])
+
+
+@compiled
+def may_come_next(state: State, colour: int) -> bool:
+    return 0 <= colour < COLOURS and count_of(tile_supply(state), colour) > 0
+
+
+@compiled
+def deal_tile(state: State, colour: int) -> None:
+    """Deal one tile, which `may_come_next`. The last of a deal opens the drafting."""
+    if not state["bag"]:
+        state["bag"], state["lid"] = state["lid"], 0
+    dealt = 0
+    for factory in range(1, num_sources(state)):
+        dealt += size_of(state["sources"][factory])
+    state["bag"] -= heap_of(colour, 1)
+    state["sources"][1 + dealt // FACTORY_SIZE] += heap_of(colour, 1)
+    if dealt + 1 == (num_sources(state) - 1) * FACTORY_SIZE or not tile_supply(state):
+        state["on_table"] = dealt + 1
+
+
+@compiled
+def finish_deal(state: State) -> None:
+    """Draw the tiles that are still due, if any. A whole deal comes out as from `deal`."""
+    while awaits_deal(state):
+        supply = tile_supply(state)
+        state["deal_stream"], place = draw_below(state["deal_stream"], size_of(supply))
+        deal_tile(state, _colour_at(_running_totals(supply), place))
+
+
 def deal_scripted(state: State, deal: Deal) -> None:
     """Fill the factories as given, or refuse, unchanged, if bag and lid could not have."""
+    if state["sources"][1]:
+        raise AzulError("Some tiles of this deal are out. Deal the rest one by one, or draw them.")
     bag, lid = int(state["bag"]), int(state["lid"])
     in_bag, in_lid = size_of(bag), size_of(lid)
 

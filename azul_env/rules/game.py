@@ -9,15 +9,41 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import kernel
 from azul_env.rules.chance import Stream, checked_seed
-from azul_env.rules.dealing import Script, deal, deal_scripted, seed_deals, start_game
+from azul_env.rules.dealing import (
+    Script,
+    deal,
+    deal_scripted,
+    deal_tile,
+    finish_deal,
+    may_come_next,
+    seed_deals,
+    start_game,
+    tile_supply,
+)
 from azul_env.rules.ending import winners
-from azul_env.rules.move import Move, moves_by_action, read_move, refusal
-from azul_env.rules.position import read_deals, read_position, write_position
+from azul_env.rules.heaps import count_of, size_of
+from azul_env.rules.move import (
+    Move,
+    lacking_colour,
+    moves_by_action,
+    read_colour,
+    read_move,
+    refusal,
+)
+from azul_env.rules.position import read_deals, read_factories, read_position, write_position
 from azul_env.rules.position_text import read_text, write_text
-from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
-from azul_env.rules.state import END_REASONS, PLAYING, STATE, States, empty_table, setting_of
+from azul_env.rules.setting import COLOURS, DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
+from azul_env.rules.state import (
+    END_REASONS,
+    PLAYING,
+    STATE,
+    States,
+    awaits_deal,
+    empty_table,
+    setting_of,
+)
 from azul_env.rules.turn import is_legal, list_actions, play_until_deal
-from azul_env.support.errors import AzulError, whole_number
+from azul_env.support.errors import AzulError, true_or_false, whole_number
 from azul_env.support.pickling import Pickled, Saved
 
 _REFUSED, _PLAYED, _DEAL_IS_DUE = range(3)
@@ -32,7 +58,7 @@ class Game(Pickled):
     """One game of Azul, from the first deal to the final score.
 
     `deals` scripts the coming deals, each a list of factories such as `["BBYR", ...]`.
-    After the last of them, dealing is random.
+    After the last of them, dealing is random. With `deal=False`, the game awaits its first deal.
     """
 
     __slots__ = ("_numbering", "_script", "_setting", "_states")
@@ -50,17 +76,19 @@ class Game(Pickled):
         first_player: int = 0,
         deals: Iterable[Sequence[str]] = (),
         max_rounds: int = DEFAULT_MAX_ROUNDS,
+        deal: bool = True,
     ) -> None:
         setting = Setting.checked(num_players, wall)
         first_player = whole_number("first_player", first_player, 0, setting.num_players - 1)
         states = empty_table(setting, checked_max_rounds(max_rounds), first_player)
-        stream = checked_seed(seed)
+        stream, deal = checked_seed(seed), true_or_false("deal", deal)
         self._hold(states, setting, read_deals(deals, setting))
-        if self._script:
-            _seed_deals(states, stream)
-            self._deal_from_script()
-        else:
+        if deal and not self._script:
             _start(states, stream)
+            return
+        _seed_deals(states, stream)
+        if deal:
+            self.deal()
 
     @classmethod
     def from_dict(
@@ -123,19 +151,53 @@ class Game(Pickled):
         actions = np.empty(MAX_ACTIONS, np.intp)
         return self._numbering.moves[actions[: _list(self._states, actions)]].tolist()
 
-    def play(self, move: Move | str | SupportsIndex) -> None:
-        """Play a move, a notation or an action. If it raises, nothing has changed."""
-        action = self.to_action(move)
-        before = self._states.tobytes() if self._script else None
-        outcome = _play(self._states, action, before is None)
+    def play(self, move: Move | str | SupportsIndex, *, deal: bool = True) -> None:
+        """Play a move, a notation or an action. If it raises, nothing has changed.
+
+        With `deal=False`, a move that ends a round stops before the next deal.
+        """
+        action, deal = self.to_action(move), deal is True or true_or_false("deal", deal)
+        before = self._states.tobytes() if deal and self._script else None
+        outcome = _play(self._states, action, deal and before is None)
         if outcome == _REFUSED:
             raise refusal(self._states[0], self._numbering.moves[action])
         if before is not None and outcome == _DEAL_IS_DUE:
             try:
-                self._deal_from_script()
+                self.deal()
             except AzulError:
                 self._states[:] = _from_bytes(before)
                 raise
+
+    def deal(self, factories: Sequence[str] | None = None) -> None:
+        """Make the awaited deal: these factories, or else what `play` would have dealt.
+
+        After `deal_tile`, it draws the rest. If it raises, nothing has changed.
+        """
+        self._check_awaits_deal()
+        state = self._states[0]
+        if factories is not None:
+            deal_scripted(state, read_factories("The deal", factories, self._setting))
+        elif self._script and not state["sources"][1]:
+            deal_scripted(state, self._script[0])
+        else:
+            finish_deals(self._states)
+        self._script = self._script[1:]
+
+    def tile_probs(self) -> tuple[float, ...]:
+        """The probability of each colour, for the next tile of the awaited deal."""
+        self._check_awaits_deal()
+        probs = np.empty((1, COLOURS))
+        write_tile_probs(self._states, probs)
+        return tuple(probs[0].tolist())
+
+    def deal_tile(self, colour: str | SupportsIndex) -> None:
+        """Deal the next tile of the awaited deal: a colour from 0 to 4, or its letter."""
+        self._check_awaits_deal()
+        number = read_colour("A colour", colour)
+        if not _deal_tile(self._states, number):
+            raise AzulError(f"That tile cannot be dealt: {lacking_colour(self._states[0], number)}")
+        if self._script and not self.awaits_deal:
+            self._script = self._script[1:]
 
     def to_action(self, move: Move | str | SupportsIndex) -> int:
         """The action number of a move, whether or not it is legal now."""
@@ -184,6 +246,11 @@ class Game(Pickled):
         return self._states["end_reason"].item() != PLAYING
 
     @property
+    def awaits_deal(self) -> bool:
+        """Whether the factories must be filled before anybody moves. See `play`."""
+        return _awaits_deal(self._states)
+
+    @property
     def end_reason(self) -> str | None:
         """`"row"`, `"blocked"` or `"round_limit"`; None until the end."""
         return END_REASONS[self._states["end_reason"].item()]
@@ -202,6 +269,7 @@ class Game(Pickled):
 
     def __repr__(self) -> str:
         turn = "over" if self.is_over else f"player {self.current_player} to move"
+        turn = "awaiting a deal" if self.awaits_deal else turn
         return f"<Game: {self._setting}, round {self.round}, {turn}, scores {self.scores}>"
 
     def __deepcopy__(self, _: object) -> "Game":
@@ -219,9 +287,9 @@ class Game(Pickled):
         self._numbering = _numbering(setting)
         return self
 
-    def _deal_from_script(self) -> None:
-        deal_scripted(self._states[0], self._script[0])
-        self._script = self._script[1:]
+    def _check_awaits_deal(self) -> None:
+        if not _awaits_deal(self._states):
+            raise AzulError("No deal is due. To stop before one, use play(move, deal=False).")
 
 
 class _Numbering(NamedTuple):
@@ -280,6 +348,34 @@ def _play(states: States, action: int, deal_at_random: bool) -> int:
             return _DEAL_IS_DUE
         deal(states[0])
     return _PLAYED
+
+
+@kernel
+def _awaits_deal(states: States) -> bool:
+    return awaits_deal(states[0])
+
+
+@kernel
+def _deal_tile(states: States, colour: int) -> bool:
+    if not may_come_next(states[0], colour):
+        return False
+    deal_tile(states[0], colour)
+    return True
+
+
+@kernel
+def finish_deals(states: States) -> None:
+    for row in range(len(states)):
+        finish_deal(states[row])
+
+
+@kernel
+def write_tile_probs(states: States, probs: NDArray[np.float64]) -> None:
+    """`probs` is (games, COLOURS). A game that awaits no deal gets zeros."""
+    for row in range(len(states)):
+        supply = tile_supply(states[row]) if awaits_deal(states[row]) else 0
+        for colour in range(COLOURS):
+            probs[row, colour] = count_of(supply, colour) / max(size_of(supply), 1)
 
 
 @kernel

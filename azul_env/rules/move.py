@@ -20,9 +20,9 @@ from azul_env.rules.setting import (
     MAX_SOURCES,
     Setting,
 )
-from azul_env.rules.state import State, is_over, setting_of
+from azul_env.rules.state import State, awaits_deal, is_over, setting_of
 from azul_env.rules.wall import cell, row_of
-from azul_env.support.errors import AzulError, IllegalMoveError, quote, whole_number
+from azul_env.support.errors import AzulError, IllegalMoveError, one_of, quote, whole_number
 
 _SOURCES, _LINES = "C123456789", "12345F"
 _NOTATION = re.compile(f"([{_SOURCES}])([{COLOUR_LETTERS}])([{_LINES}])|@([1-5])")
@@ -98,6 +98,18 @@ def read_move(name: str, given: Any, num_actions: int) -> Move | int:
         raise IllegalMoveError(str(error)) from None
 
 
+def read_colour(name: str, given: object) -> int:
+    """A colour's number, from that number or from its letter."""
+    if isinstance(given, str):
+        return COLOUR_LETTERS.index(one_of("colour", given.upper(), list(COLOUR_LETTERS)))
+    return whole_number(name, given, 0, COLOURS - 1)
+
+
+def lacking_colour(state: State, colour: int) -> str:
+    """Why a colour cannot be the next tile."""
+    return f"the {'bag' if state['bag'] else 'lid'} has no {COLOUR_NAMES[colour]} tile."
+
+
 @functools.cache
 def moves_by_action(setting: Setting) -> tuple[Move, ...]:
     drafts = [
@@ -114,6 +126,8 @@ def refusal(state: State, move: Move) -> IllegalMoveError:
     """The error for a move that is known to be illegal."""
     if is_over(state):
         reason = "the game is over"
+    elif awaits_deal(state):
+        reason = "the game awaits a deal"
     elif move.column is not None:
         reason = _against_column(state, move.column)
     else:

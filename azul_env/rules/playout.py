@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import Ints, count_bits, local_copy, local_ints, lowest_bit, wide
 from azul_env.rules.chance import PLAYOUTS, Stream, checked_seed, draw_below, open_stream, scramble
+from azul_env.rules.dealing import finish_deal
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, MAX_SOURCES
 from azul_env.rules.state import State, States, is_over, num_sources, player_count
@@ -30,6 +31,7 @@ def play_out(states: States, seed: Stream, scores: NDArray[np.int64]) -> int:
     for row in range(len(scores)):
         state = local_copy(states[0])
         state["deal_stream"] = scramble(stream)
+        finish_deal(state)
         while not is_over(state):
             stream, action = random_action(state, stream)
             play(state, action)

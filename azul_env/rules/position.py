@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from azul_env.rules.board import add_to_floor, add_to_line, add_to_wall, take_marker
-from azul_env.rules.dealing import Deal, Script
+from azul_env.rules.dealing import Deal, Script, tile_supply
 from azul_env.rules.ending import NO_LINE, line_to_place
 from azul_env.rules.heaps import ALL_TILES, count_of, heap_of, letters_of, size_of
 from azul_env.rules.position_text import is_position_text, read_text
@@ -23,9 +23,17 @@ from azul_env.rules.setting import (
     TILES_PER_COLOUR,
     Setting,
 )
-from azul_env.rules.state import END_REASONS, NOBODY, State, States, empty_table, setting_of
+from azul_env.rules.state import (
+    END_REASONS,
+    NOBODY,
+    State,
+    States,
+    awaits_deal,
+    empty_table,
+    setting_of,
+)
 from azul_env.rules.wall import allowed_columns, bonus_points, cell, full_colours, row_of
-from azul_env.support.errors import AzulError, one_of, quote, suggest, whole_number
+from azul_env.support.errors import AzulError, one_of, quote, suggest, true_or_false, whole_number
 
 VERSION = 1
 _DEFAULTS: dict[str, Any] = {
@@ -36,6 +44,7 @@ _DEFAULTS: dict[str, Any] = {
     "starter": 0,
     "marker": None,
     "end_reason": None,
+    "awaits_deal": False,
     "factories": None,
     "centre": "",
     "lid": "",
@@ -60,6 +69,7 @@ def write_position(state: State) -> dict[str, Any]:
         "starter": int(state["starter"]),
         "marker": None if state["marker"] == NOBODY else int(state["marker"]),
         "end_reason": END_REASONS[state["end_reason"]],
+        **({"awaits_deal": True} if awaits_deal(state) else {}),
         "factories": write_factories(state),
         "centre": letters_of(state["sources"][CENTRE]),
         "lid": letters_of(state["lid"]),
@@ -125,8 +135,11 @@ def read_position(position: object, max_rounds: int) -> States:
     counts = [sum(count_of(heap, colour) for heap in heaps) for colour in range(COLOURS)]
     check_supply("The position", counts)
     state["bag"] = ALL_TILES - sum(heaps)
-    state["on_table"] = size_of(state["sources"].sum())
-    _check_somebody_moves(state)
+    if true_or_false("awaits_deal", fields["awaits_deal"]):
+        _check_deal_is_due(state)
+    else:
+        state["on_table"] = size_of(state["sources"].sum())
+        _check_somebody_moves(state)
     if isinstance(position, Mapping) and "lid" not in position:
         _warn_of_discards(state)
     return states
@@ -135,7 +148,9 @@ def read_position(position: object, max_rounds: int) -> States:
 def _warn_of_discards(state: State) -> None:
     """Until the lid is first poured, the round tells what the bag holds."""
     deals, in_bag = int(state["round"]), size_of(state["bag"])
-    left = size_of(ALL_TILES) - deals * setting_of(state).factories * FACTORY_SIZE
+    per_deal = setting_of(state).factories * FACTORY_SIZE
+    still_due = per_deal - size_of(state["sources"].sum()) if awaits_deal(state) else 0
+    left = size_of(ALL_TILES) - deals * per_deal + still_due
     if deals > 1 and 0 <= left < in_bag:
         warnings.warn(
             f"The position has no 'lid', so its bag gets {in_bag} tiles, but in round {deals} "
@@ -221,8 +236,26 @@ def _check_somebody_moves(state: State) -> None:
     ):
         raise AzulError(
             "The position has no tiles on the table. That is valid only in a finished game, "
-            "or on the grey wall when to_move has a line to place."
+            "with awaits_deal, or on the grey wall when to_move has a line to place."
         )
+
+
+def _check_deal_is_due(state: State) -> None:
+    sizes = [len(letters) for letters in write_factories(state)]
+    full = sum(sizes) // FACTORY_SIZE
+    problems = {
+        "it has an end_reason": state["end_reason"],
+        "the centre has tiles": state["sources"][CENTRE],
+        "a line is full": state["full_lines"].any(),
+        "a floor has tiles or the marker": state["floor_slots"].any(),
+        "the factories are full": full == len(sizes),
+        "the factories are not filled in order": sizes[:full] != [FACTORY_SIZE] * full
+        or any(sizes[full + 1 :]),
+        "bag and lid are empty": not tile_supply(state),
+    }
+    for problem, is_found in problems.items():
+        if is_found:
+            raise AzulError(f"The position awaits a deal, but {problem}.")
 
 
 def read_deals(deals: object, setting: Setting) -> Script:

@@ -15,7 +15,16 @@ from azul_env.rules.wall import printed_colour
 from azul_env.support.errors import AzulError, one_of, quote
 
 _EMPTY, _TILE, _MARKER = "-", "x", "1"
-_KEYS = {"wall": "coloured", "round": 1, "to_move": 0, "starter": 0, "end_reason": None, "lid": ""}
+_KEYS = {
+    "wall": "coloured",
+    "round": 1,
+    "to_move": 0,
+    "starter": 0,
+    "end_reason": None,
+    "awaits_deal": False,
+    "lid": "",
+}
+_WORDS = {_EMPTY: "", "true": True, "false": False}
 _EXAMPLE = "BBYR/KKWW R | 12 B/-/RR .x/x 1 | 7 | to_move=1"
 
 
@@ -33,7 +42,7 @@ def write_text(position: Mapping[str, Any]) -> str:
         floor = (_MARKER if position["marker"] == seat else "") + board["floor"]
         fields = str(board["score"]), _joined(board["lines"]), _joined(rows), floor or _EMPTY
         parts.append(" ".join(fields))
-    keys = {key: position[key] for key, default in _KEYS.items() if position[key] != default}
+    keys = {key: position[key] for key, usual in _KEYS.items() if position.get(key, usual) != usual}
     if position["round"] > 1:
         keys["lid"] = position["lid"] or _EMPTY  # so that it does not seem forgotten
     if keys:
@@ -80,7 +89,7 @@ def _read_keys(text: str) -> dict[str, Any]:
         key, _, value = pair.partition("=")
         if one_of("key of a position:", key, _KEYS) in keys:
             raise AzulError(f"The position gives {key} twice.")
-        keys[key] = "" if value == _EMPTY else _number_or_text(value)
+        keys[key] = _WORDS.get(value, _number_or_text(value))
     return keys
 
 

@@ -43,7 +43,7 @@ STATE = np.dtype(
         ("line_count", np.int8, (MAX_PLAYERS, LINES)),
         ("full_lines", np.int8, MAX_PLAYERS),  # bit `line`
         ("floor_slots", np.int8, MAX_PLAYERS),  # slots in use, the marker's included
-        ("on_table", np.int8),  # tiles left to draft
+        ("on_table", np.int8),  # tiles left to draft; 0 until a deal is complete
         ("players", np.int8),
         ("grey", np.bool_),
         ("to_move", np.int8),
@@ -99,3 +99,9 @@ def seat_after(state: State, seat: int, steps: int) -> int:
 @compiled
 def is_over(state: State) -> bool:
     return state["end_reason"] != PLAYING
+
+
+@compiled
+def awaits_deal(state: State) -> bool:
+    """There is nothing to draft, no line to place, and a round to come."""
+    return not (state["on_table"] or state["full_lines"][mover_of(state)] or is_over(state))

@@ -96,7 +96,7 @@ def legal_block(state: State, block: int) -> int:
     Each source has a block of actions, and the grey wall's columns have the block after those.
     """
     if block < num_sources(state):
-        return legal_drafts(state, mover_of(state), block)
+        return legal_drafts(state, mover_of(state), block) if state["on_table"] else 0
     return legal_columns(state)
 
 

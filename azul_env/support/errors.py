@@ -56,3 +56,10 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
         limits = f"of {low} or more" if high is None else f"from {low} to {high}"
         raise AzulError(f"{name} must be a whole number {limits}, not {quote(value)}.")
     return number
+
+
+def true_or_false(name: str, value: Any) -> bool:
+    """`value` as a bool. NumPy's pass, and so do 0 and 1; a list or a text does not."""
+    if getattr(value, "ndim", 0) or value not in (True, False):
+        raise AzulError(f"{name} must be True or False, not {quote(value)}.")
+    return bool(value)

@@ -12,9 +12,9 @@ from azul_env.cli.play.saving import SaveFile
 from azul_env.cli.play.table_deals import read_typed_deal
 from azul_env.cli.viewer.live import LiveGame
 from azul_env.replay.recording import record_game
+from azul_env.rules.game import states_of
 from azul_env.rules.position import read_heap
 from azul_env.rules.setting import Setting
-from azul_env.rules.state import empty_table
 from tests.replaying import SAMPLE, played, sample_records, write_records
 
 DEFAULT = "azul-games.jsonl"
@@ -227,8 +227,8 @@ def test_factories_may_be_typed_in_any_order_when_the_bag_runs_out(play):
 def test_an_agent_waits_for_the_deal_and_a_short_deal_is_taken(play):
     play(["RRRW BBYK WWWW RKKW BYRK"], "--deals=ask", "--vs=greedy", "--seat=1")
     assert list(map(str, next(read_replays(DEFAULT)).moves)) == ["3W4"]
-    undealt = empty_table(Setting(), 50)[0]
-    undealt["bag"], undealt["lid"] = read_heap("", "BB"), read_heap("", "RRRY")
+    state = states_of(undealt := Game(deal=False))[0]
+    state["bag"], state["lid"] = read_heap("", "BB"), read_heap("", "RRRY")
     assert read_typed_deal("ry bbrr", undealt) == (["BBRR", "YR", "", "", ""], False)
     with pytest.raises(ValueError, match="must be dealt: BBYRRR"):
         read_typed_deal("bbrr", undealt)

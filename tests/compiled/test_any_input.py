@@ -65,7 +65,11 @@ def odd_values():
     yield from (np.frombuffer(bytes(8 * N + 1), int, offset=1), np.zeros(N, "i4,i4"))
     yield np.broadcast_to(True, N)
     yield from (Game(seed=0), Game(4, "grey", seed=0), FINISHED.copy(), Games(0), Games(N, 3))
-    yield Games.of([FINISHED] * N)
+    yield from (Games.of([FINISHED] * N), half_dealt(), Games.of([half_dealt(), Game(seed=0)]))
+
+
+def half_dealt():
+    return Game.from_text("BYRK/WW | 0 | 0 | awaits_deal=true", seed=0)
 
 
 FINISHED = list(positions(SETTINGS[0], 0))[-1]
@@ -121,17 +125,25 @@ WAYS_IN = {
     "Game wall": lambda x: Game(2, x),
     **{
         f"Game {key}": lambda x, key=key: Game(**{key: x})
-        for key in ("seed", "first_player", "deals", "max_rounds")
+        for key in ("seed", "first_player", "deals", "max_rounds", "deal")
     },
-    "Game deal": lambda x: Game(deals=[x]),
+    "Game scripted deal": lambda x: Game(deals=[x]),
     "Game.play": lambda x: after("play", Game(2, "grey", seed=0), x),
+    "Game.play deal": lambda x: after("play", Game(seed=0), Game(seed=0).legal_moves()[0], deal=x),
+    "Game.deal": lambda x: after("deal", Game(deal=False), x),
+    "Game.deal_tile": lambda x: after("deal_tile", Game(deal=False), x),
+    "Games.deal": lambda x: after("deal", Games(N, deal=False), x),
+    "Games.deal_tile": lambda x: after("deal_tile", Games(N, deal=False), x),
+    "Games.deal_tile when over": lambda x: after("deal_tile", Games.of([FINISHED] * N), x),
+    "Games.play in a deal": lambda x: after("play", Games.of([half_dealt()] * N), x, deal=False),
+    "Game.play in a deal": lambda x: after("play", half_dealt(), x),
     "Game.to_move": lambda x: Game(seed=0).to_move(x),
     "Game.copy": lambda x: Game().copy(seed=x),
     "Game.from_dict": Game.from_dict,
     "Game.from_text": Game.from_text,
     **{
         f"position {key}": lambda x, key=key: Game.from_dict(position_with(key, x))
-        for key in [*FINISHED.to_dict(), "score", "lines", "floor"]
+        for key in [*FINISHED.to_dict(), "awaits_deal", "score", "lines", "floor"]
     },
     "Move source": lambda x: after("play", Game(seed=0), Move(x, 0, 0)),
     "Move column": lambda x: after("play", Game(seed=0), Move(column=x)),
@@ -209,7 +221,7 @@ def test_any_value_gives_a_result_or_a_clear_error(name):
 def assert_sound(games):
     """Each game is a position that breaks no rule, and has the moves of that position."""
     masks = games.action_masks()
-    assert masks.any(1).tolist() == (~games.is_over).tolist()
+    assert masks.any(1).tolist() == (~games.is_over & ~games.awaits_deal).tolist()
     for game, mask in zip(games, masks, strict=True):
         assert np.array_equal(azul_env.action_mask(Game.from_dict(game.to_dict())), mask)
 
@@ -223,6 +235,8 @@ def made_up_games(setting):
             board["score"] = min(board["score"], MOST_POINTS)
         with contextlib.suppress(AzulError):  # nobody can move
             game = Game.from_dict(position, seed=row)
+            if game.awaits_deal:
+                game.deal()
             games[game.key()] = game
     return [game for game in games.values() if not game.is_over]
 

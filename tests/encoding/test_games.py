@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+import azul_env
 from azul_env import Game, Games, IllegalMoveError, action_mask, load_agent, observe
 from azul_env import observation_sections as sections
 from azul_env.networks.checkpoint import shipped_path
@@ -153,3 +154,51 @@ def test_the_vector_env_gives_its_games_and_starts_each_from_a_position(threads)
         envs.reset(options={"position": starts})
     with pytest.raises(ValueError, match="3 positions for 1 games"):
         single().reset(options={"position": starts})
+
+
+@in_every_setting
+def test_games_stop_before_their_deals_as_single_games_do(setting):
+    games, rng = Games(3, *setting, seed=2, max_rounds=4, deal=False), np.random.default_rng(0)
+    singles = [Game(*setting, seed=2 + row, max_rounds=4, deal=False) for row in range(3)]
+    bot = load_agent("random", seed=0)
+    while not games.is_over.all():
+        probs, actions, waiting = games.tile_probs(), bot.act(games), games.awaits_deal
+        colours = [rng.choice(5, p=row) if row.any() else -1 for row in probs]
+        assert games.action_masks().any(1).tolist() == (actions >= 0).tolist()
+        for row, game in enumerate(singles):
+            assert waiting[row] == game.awaits_deal
+            if game.awaits_deal:
+                assert tuple(probs[row]) == game.tile_probs()
+                game.deal_tile(colours[row])
+            elif not game.is_over:
+                game.play(actions[row], deal=False)
+        games.play(actions, deal=False)
+        dealing = games[waiting]
+        dealing.deal_tile(np.array(colours)[waiting])
+        games[waiting] = dealing
+        if rng.random() < 0.1:
+            games.deal()
+            for game in singles:
+                if game.awaits_deal:
+                    game.deal()
+        assert keys(games) == keys(singles)
+
+
+def test_a_deal_or_a_tile_that_cannot_come_changes_no_game():
+    games, deal = Games(3, seed=0, deal=False), ["BBBB"] * 5
+    games[1] = Game(seed=1)
+    before = keys(games)
+    for call, message in [
+        (lambda: games.deal([deal, "ignored", deal[1:]]), "Game 2: The deal must be a list of 5"),
+        (lambda: games.deal([deal]), "Give a list of 3 deals"),
+        (lambda: games.deal_tile([0, 9, 5]), "The colour for game 2 must be a whole number"),
+        (lambda: games.play([0, 0, 0]), "In game 0, CB1 is not allowed: the game awaits a deal"),
+        (lambda: load_agent("greedy").act(games[0]), "The game awaits a deal"),
+        (lambda: azul_env.env().reset(options={"position": games[0]}), "awaits a deal"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+        assert keys(games) == before
+    games.deal([deal, None, None])
+    expected = Game(deals=[deal]), Game(seed=1), Game(seed=2)
+    assert keys(games) == keys(expected)

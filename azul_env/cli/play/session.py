@@ -197,7 +197,7 @@ class Session:
     def _deal(self, line: str) -> None:
         if not line or line.lower() in (*_COMMANDS, *_OTHER_NAMES):
             raise AzulError(self._tip())
-        factories, as_typed = read_typed_deal(line, self._live.undealt())
+        factories, as_typed = read_typed_deal(line, self._live.game)
         self._live.deal(factories)
         self._recent = []
         if not as_typed:

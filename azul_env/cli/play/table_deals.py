@@ -5,19 +5,19 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from azul_env.rules.dealing import deal_scripted
+from azul_env.rules.game import Game, states_of
 from azul_env.rules.heaps import count_of, letters_of, size_of
 from azul_env.rules.position import read_heap
 from azul_env.rules.setting import COLOUR_NAMES, FACTORY_SIZE
-from azul_env.rules.state import State, setting_of
+from azul_env.rules.state import setting_of
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import counted
 
 _EARLIER = "If you typed it right, an earlier deal or move was wrong."
 
 
-def read_typed_deal(line: str, undealt: State) -> tuple[list[str], bool]:
-    """The factories, and whether they are in the order typed.
+def read_typed_deal(line: str, game: Game) -> tuple[list[str], bool]:
+    """The factories for a game that awaits them, and whether they are in the order typed.
 
     The rules fill factories in order, so those that emptied the bag must come first. A real
     table's have no order, so where the bag runs out we look for one.
@@ -29,13 +29,14 @@ def read_typed_deal(line: str, undealt: State) -> tuple[list[str], bool]:
         read_heap(f"Factory {number}", word.strip("-"), FACTORY_SIZE)
         for number, word in enumerate(words, 1)
     ]
+    undealt = states_of(game)[0]
     factories = setting_of(undealt).factories
     _check_amounts(heaps, factories, int(undealt["bag"]), int(undealt["lid"]))
     heaps += [0] * (factories - len(heaps))
     for order in _orders(heaps, size_of(undealt["bag"]) // FACTORY_SIZE):
         with contextlib.suppress(AzulError):
-            deal_scripted(undealt.copy(), tuple(order))
-            return list(map(letters_of, order)), order == heaps
+            game.copy().deal(deal := list(map(letters_of, order)))
+            return deal, order == heaps
     raise AzulError(
         f"The bag runs out in this deal, so some factories must hold just its last tiles, "
         f"{letters_of(undealt['bag'])}, and none do. {_EARLIER}"

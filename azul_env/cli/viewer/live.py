@@ -14,12 +14,9 @@ from azul_env.replay.reading import read_position_file
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Deals, Replay, deals_of, scripted_start
 from azul_env.rules.chance import derive_seed
-from azul_env.rules.game import Game, states_of
-from azul_env.rules.heaps import size_of
+from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
-from azul_env.rules.state import State, empty_table
-from azul_env.rules.turn import play_until_deal
 from azul_env.support.errors import AzulError, IllegalMoveError, whole_number
 
 
@@ -42,7 +39,7 @@ def new_game(players: int | None, wall: str | None, seed: int, position: str | N
 class LiveGame:
     """`specs` has an agent's spec for each seat, or None for a person.
 
-    If it `asks_deals`, the random deal of each new round is only a stand-in until `deal` is called.
+    If it `asks_deals`, each new round waits until `deal` is called.
     """
 
     def __init__(
@@ -72,19 +69,27 @@ class LiveGame:
         return self._narrator.game
 
     @property
+    def awaits_deal(self) -> bool:
+        return self.game.awaits_deal
+
+    @property
     def agent_to_move(self) -> bool:
         waiting = self.game.is_over or self.awaits_deal
         return not waiting and self.game.current_player in self._agents
 
-    def restart(self, start: Game, moves: Sequence[Move]) -> None:
-        """Go to the position that these moves lead to."""
-        narrator = Narrator(start, [encodable(name) for name in self.names])
+    def restart(self, start: Game, moves: Sequence[Move], *, deal: bool = True) -> None:
+        """Go to the position that these moves lead to or, with `deal=False`, to before its deal."""
+        first = (
+            start
+            if deal or moves
+            else Game(*self.setting, deal=False, first_player=start.current_player)
+        )
+        narrator = Narrator(first, [encodable(name) for name in self.names])
         scene, turns = narrator.scene(), []
         for move in moves:
             turns.append((narrator.game.current_player, move))
-            scene = narrator.play(move)[-1]
+            scene = narrator.play(move, deal=deal or len(turns) < len(moves))[-1]
         self.start, self.turns, self.scene, self._narrator = start, turns, scene, narrator
-        self.awaits_deal = False
 
     def take_up(self, replay: Replay, deals: Deals = ()) -> None:
         """Go on from a replay: with `deals` and the seed if they gave it, or else with its own."""
@@ -98,9 +103,9 @@ class LiveGame:
         self.restart(start, replay.moves)
 
     def play(self, move: Move) -> list[Scene]:
-        seat, number = self.game.current_player, self.game.round
+        seat = self.game.current_player
         try:
-            scenes = self._narrator.play(move)
+            scenes = self._narrator.play(move, deal=not self.asks_deals)
         except IllegalMoveError:
             raise
         except AzulError:  # after an undo, other moves have left the lid without the next deal
@@ -108,29 +113,11 @@ class LiveGame:
             scenes = self._narrator.play(move)
         self.turns.append((seat, move))
         self.scene = scenes[-1]
-        if self.asks_deals and self.game.round != number:
-            self.await_deal()
-        return [*scenes[:-1], self.scene]
+        return scenes
 
     def await_deal(self) -> None:
         """Take back the deal that the round has just begun with."""
-        self.awaits_deal, state = True, self.undealt()
-        self.scene = replace(
-            self.scene,
-            factories=("",) * self.setting.factories,
-            bag=size_of(state["bag"]),
-            lid=size_of(state["lid"]),
-            status=f"Fill the factories for round {self.game.round}.",
-        )
-
-    def undealt(self) -> State:
-        """The table just before that deal."""
-        if not self.turns:
-            return empty_table(self.setting, self.game.max_rounds)[0]
-        *_, last = self._record().steps()
-        state = states_of(last.game)[0]
-        play_until_deal(state, last.action)
-        return state
+        self.restart(self.start, [move for _, move in self.turns], deal=False)
 
     def deal(self, factories: Sequence[str]) -> None:
         replay = self._record()
@@ -149,4 +136,6 @@ class LiveGame:
 
     def _record(self, forfeit: int | None = None) -> Replay:
         played = [move for _, move in self.turns]
-        return record_game(self.start, played, players=self.names, forfeit=forfeit)
+        return record_game(
+            self.start, played, players=self.names, forfeit=forfeit, deal=not self.awaits_deal
+        )
