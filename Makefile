@@ -79,7 +79,7 @@ test-arm: .venv-arm/ready
 .venv-integrations/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q --no-compile $(TORCH)
-	$(@D)/bin/pip install -q --no-compile -e ".[train,ray]" $(LIBRARIES) pytest pytest-xdist \
+	$(@D)/bin/pip install -q --no-compile -e ".[train,ray,openspiel]" $(LIBRARIES) pytest pytest-xdist \
 		ipykernel nbclient
 	touch $@
 
