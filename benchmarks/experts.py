@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from azul_env import Game, Move, evaluate, load_agent
-from azul_env.rules.chance import derive_seed
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 from benchmarks.installs import first_release

@@ -11,9 +11,9 @@ import numpy as np
 
 from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.agents.specs import batch_agent
-from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game, game_view
 from azul_env.rules.move import Move
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import FLOOR, Setting
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError
@@ -60,10 +60,10 @@ class LevelBot(BatchAgent):
             streams[row, game.current_player] = np.uint64(seed)
             actions[row] = game.to_action(self._careless_move(game, random.Random(seed)))
 
-    def _careless_move(self, game: Game, chance: random.Random) -> Move:
+    def _careless_move(self, game: Game, rng: random.Random) -> Move:
         """Nobody drops tiles on the floor by mistake, so those moves are never overrated."""
         values = self._agent.analyse(game)
         return max(
             values,
-            key=lambda move: values[move] + self._slack * chance.random() * (move.line != FLOOR),
+            key=lambda move: values[move] + self._slack * rng.random() * (move.line != FLOOR),
         )

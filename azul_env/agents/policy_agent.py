@@ -14,9 +14,9 @@ from azul_env.legacy.moves.network import MoveNetwork
 from azul_env.networks.afterstate import CompiledNetwork
 from azul_env.networks.checkpoint import Checkpoint, read_shipped
 from azul_env.networks.policies import Actor, MlpNetwork, one_blas_thread
-from azul_env.rules.chance import draw_below
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
+from azul_env.rules.rng import draw_below
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import States, setting_of
 from azul_env.support.errors import AzulError, quote

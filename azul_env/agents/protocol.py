@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, Ints, wide
-from azul_env.rules.chance import BOTS, Stream, checked_seed, draw_below, open_stream
 from azul_env.rules.game import Game, game_view, states_of
 from azul_env.rules.move import Move
+from azul_env.rules.rng import BOTS, Stream, checked_seed, draw_below, open_stream
 from azul_env.rules.setting import MAX_ACTIONS, MAX_PLAYERS, Setting
 from azul_env.rules.state import States, setting_of
 from azul_env.support.errors import AzulError

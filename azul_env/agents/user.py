@@ -19,9 +19,9 @@ from typing import Any
 from azul_env.agents.isolation import borrowing_globals, seed_globals
 from azul_env.agents.neighbours import Neighbours
 from azul_env.agents.protocol import Actions, AgentError, BatchAgent, Rows, Streams
-from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game, game_view
 from azul_env.rules.move import Move
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote, suggest
 from azul_env.support.pickling import Saved

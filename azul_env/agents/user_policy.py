@@ -14,9 +14,9 @@ from azul_env.agents.protocol import Actions, Agent, AgentError, Rows, Streams
 from azul_env.agents.user import UserAgent, name_of
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask, encode
-from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game, game_view
 from azul_env.rules.move import Move
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.state import States, setting_of
 from azul_env.support.errors import AzulError, quote
 

@@ -21,9 +21,9 @@ from azul_env.compiled.machine import count_bits, local_copy, wide
 from azul_env.encoding.games import start_games
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Replay
-from azul_env.rules.chance import derive_seed
 from azul_env.rules.ending import winners
 from azul_env.rules.game import Game
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
 from azul_env.rules.state import PLAYING, State, States, empty_table, is_over
 from azul_env.rules.turn import is_legal, play

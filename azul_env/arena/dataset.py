@@ -11,7 +11,7 @@ from azul_env.agents.protocol import BatchAgent
 from azul_env.arena.entrants import Entrant, isolating_user_code
 from azul_env.encoding.games import Games, states_in
 from azul_env.parallel.workers import Results, Workers, in_order
-from azul_env.rules.chance import derive_seed
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import MAX_PLAYERS, Setting
 from azul_env.support.npz import Piece
 

@@ -16,7 +16,7 @@ from azul_env.arena.statistics import elo
 from azul_env.arena.tables import evaluation_tables, sweep_tables
 from azul_env.arena.tally import AGENT, OPPONENT, Tally
 from azul_env.replay.writing import ReplayLog
-from azul_env.rules.chance import derive_seed
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import SETTINGS, Setting
 from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, whole_number

@@ -15,7 +15,7 @@ from azul_env.arena.sprt import Sprt
 from azul_env.arena.tally import SOLE_WIN, Tally
 from azul_env.parallel.workers import Workers, in_order
 from azul_env.replay.replay import Replay
-from azul_env.rules.chance import derive_seed
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.signals import uninterrupted

@@ -21,7 +21,7 @@ from azul_env.arena.statistics import dispersion
 from azul_env.arena.tables import tournament_tables
 from azul_env.networks.checkpoint import BEST, LATEST, checkpoints_in, runs_of_sweep
 from azul_env.replay.writing import ReplayLog
-from azul_env.rules.chance import derive_seed
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import Setting
 from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, whole_number

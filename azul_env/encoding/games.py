@@ -18,11 +18,11 @@ from azul_env.encoding.observation import (
     write_mask,
     write_observation,
 )
-from azul_env.rules.chance import Stream, checked_seed, open_stream
 from azul_env.rules.dealing import deal, deal_tile, may_come_next, seed_deals, start_game
 from azul_env.rules.ending import winners
 from azul_env.rules.game import Game, checked_max_rounds, finish_deals, game_view, write_tile_probs
 from azul_env.rules.move import lacking_colour, moves_by_action, read_colour, refusal
+from azul_env.rules.rng import Stream, checked_seed, open_stream
 from azul_env.rules.setting import COLOURS, DEFAULT_MAX_ROUNDS, Setting
 from azul_env.rules.state import PLAYING, STATE, States, awaits_deal, empty_table, is_over
 from azul_env.rules.turn import is_legal, play_until_deal

@@ -20,7 +20,7 @@ from azul_env.envs.batch import Episodes, has_ended
 from azul_env.envs.episode import Episode, OneGameEnv
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.rewards import PlainReward, Reward, pay
-from azul_env.rules.chance import checked_seed
+from azul_env.rules.rng import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import NOBODY, States
 from azul_env.rules.turn import is_legal, play

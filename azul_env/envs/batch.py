@@ -23,10 +23,10 @@ from azul_env.encoding.observation import (
 from azul_env.envs.options import DRAWN_SEAT, EVERY_SEAT, Options, Start
 from azul_env.envs.referee import Referee
 from azul_env.envs.rewards import ACCOUNT, PlainReward, Reward, open_account, pay
-from azul_env.rules.chance import NEXT_GAME, SEAT_DRAW, draw_below, open_stream
 from azul_env.rules.dealing import Script, seed_deals, start_game
 from azul_env.rules.game import Game, game_view, states_of
 from azul_env.rules.projection import PROJECTION, project_again
+from azul_env.rules.rng import NEXT_GAME, SEAT_DRAW, draw_below, open_stream
 from azul_env.rules.setting import MAX_PLAYERS
 from azul_env.rules.state import (
     NOBODY,

@@ -11,8 +11,8 @@ from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import observe
 from azul_env.envs.batch import Batch, has_ended
 from azul_env.envs.options import EVERY_SEAT, Options, Start
-from azul_env.rules.chance import checked_seed
 from azul_env.rules.game import Game, game_view, states_of
+from azul_env.rules.rng import checked_seed
 from azul_env.support.pickling import Pickled, Saved
 
 

@@ -19,7 +19,7 @@ from azul_env.envs.batch import Batch, Doubles, View
 from azul_env.envs.episode import seed_in_force
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.recycling import Recycler
-from azul_env.rules.chance import checked_seed
+from azul_env.rules.rng import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.support.errors import AzulError, one_of, quote, whole_number
 from azul_env.support.pickling import Pickled, Saved

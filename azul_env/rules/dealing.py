@@ -4,8 +4,8 @@ import functools
 
 from azul_env.compiled.jit import compiled
 from azul_env.compiled.machine import count_bits, wide
-from azul_env.rules.chance import DEALS, Stream, draw_below, open_stream
 from azul_env.rules.heaps import ONE_OF_EACH, count_of, heap_of, letters_of, size_of
+from azul_env.rules.rng import DEALS, Stream, draw_below, open_stream
 from azul_env.rules.setting import COLOURS, FACTORY_SIZE
 from azul_env.rules.state import State, awaits_deal, num_sources
 from azul_env.support.errors import AzulError

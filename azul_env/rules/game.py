@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azul_env.compiled.jit import kernel
-from azul_env.rules.chance import Stream, checked_seed
 from azul_env.rules.dealing import (
     Script,
     deal,
@@ -32,6 +31,7 @@ from azul_env.rules.move import (
 )
 from azul_env.rules.position import read_deals, read_factories, read_position, write_position
 from azul_env.rules.position_text import read_text, write_text
+from azul_env.rules.rng import Stream, checked_seed
 from azul_env.rules.setting import COLOURS, DEFAULT_MAX_ROUNDS, MAX_ACTIONS, MOST_ROUNDS, Setting
 from azul_env.rules.state import (
     END_REASONS,

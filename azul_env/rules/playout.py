@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from azul_env.compiled.jit import compiled, inlined, kernel
 from azul_env.compiled.machine import Ints, count_bits, local_copy, local_ints, lowest_bit, wide
-from azul_env.rules.chance import PLAYOUTS, Stream, checked_seed, draw_below, open_stream, scramble
 from azul_env.rules.dealing import finish_deal
 from azul_env.rules.game import Game, states_of
+from azul_env.rules.rng import PLAYOUTS, Stream, checked_seed, draw_below, open_stream, scramble
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, MAX_SOURCES
 from azul_env.rules.state import State, States, is_over, num_sources, player_count
 from azul_env.rules.turn import legal_block, play

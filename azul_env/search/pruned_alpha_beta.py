@@ -18,7 +18,7 @@ from azul_env.networks.value import (
     WORKSPACE,
     begin_search,
 )
-from azul_env.rules.chance import Stream
+from azul_env.rules.rng import Stream
 from azul_env.rules.setting import MAX_ACTIONS
 from azul_env.rules.state import State, States, is_over, player_count
 from azul_env.rules.turn import play_until_deal

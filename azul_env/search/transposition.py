@@ -4,7 +4,7 @@ import numpy as np
 
 from azul_env.compiled.jit import compiled, inlined
 from azul_env.compiled.machine import wide
-from azul_env.rules.chance import Stream, scramble
+from azul_env.rules.rng import Stream, scramble
 from azul_env.rules.setting import COLOURS, DRAFTS_PER_SOURCE, LINES, MAX_ACTIONS, MAX_PLAYERS
 from azul_env.rules.state import State, num_sources
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from azul_env import Game, action_mask, load_agent, observe
-from azul_env.rules.chance import derive_seed
+from azul_env.rules.rng import derive_seed
 from azul_env.support.locks import locked
 from azul_env.support.npz import GrowingArrays, Piece
 

@@ -24,7 +24,8 @@ from tests.pickled import play_on
 from tests.playing import positions
 
 BOTS = ["random", "greedy", "heuristic", "search:nodes=60", "ppo:temperature=1", "expert:nodes=60"]
-HASHING = r".*\.(chance|memory|\w*alpha_beta)$"  # their 64-bit sums are meant to wrap round
+# The 64-bit sums of these modules are meant to wrap round.
+HASHING = r".*\.(rng|transposition|\w*alpha_beta)$"
 
 
 def sample(setting):

@@ -13,9 +13,9 @@ from azul_env.render.scene import Scene
 from azul_env.replay.reading import read_position_file
 from azul_env.replay.recording import record_game
 from azul_env.replay.replay import Deals, Replay, deals_of, scripted_start
-from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError, IllegalMoveError, whole_number
 

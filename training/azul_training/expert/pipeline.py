@@ -12,7 +12,7 @@ from azul_env.arena.matches import play_match
 from azul_env.networks.checkpoint import BEST, LATEST, Checkpoint, read_checkpoint, write_checkpoint
 from azul_env.networks.packing import VALUE_ARCHITECTURE
 from azul_env.parallel.workers import Workers, open_workers
-from azul_env.rules.chance import derive_seed
+from azul_env.rules.rng import derive_seed
 from azul_env.support.errors import AzulError
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests

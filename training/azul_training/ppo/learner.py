@@ -16,7 +16,7 @@ from azul_env.arena.entrants import Entrant, enter
 from azul_env.envs.options import Options
 from azul_env.envs.rewards import Reward
 from azul_env.networks.checkpoint import STATE_ARCHITECTURE, Checkpoint, read_checkpoint
-from azul_env.rules.chance import derive_seed
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, IllegalMoveError, quote

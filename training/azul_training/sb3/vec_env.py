@@ -14,7 +14,7 @@ from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import Mask
 from azul_env.envs.batch import Batch, Outcome
 from azul_env.envs.options import Options
-from azul_env.rules.chance import checked_seed
+from azul_env.rules.rng import checked_seed
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
 from azul_env.support.errors import whole_number
