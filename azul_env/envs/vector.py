@@ -73,7 +73,8 @@ class AzulVectorEnv(Pickled, VectorEnv):
         most_steps = None
         if max_episode_steps not in (None, -1):
             most_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
-        self._hold(Batch(options, self.num_envs), whole_number("threads", threads, 1), most_steps)
+        threads = min(whole_number("threads", threads, 1), self.num_envs)  # more would have no game
+        self._hold(Batch(options, self.num_envs), threads, most_steps)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Infos | None = None
