@@ -29,6 +29,7 @@ class Assessment(NamedTuple):
     points: float  # for the mover
     chances: tuple[float, ...]  # of winning, for each seat
     line: tuple[Move, ...]  # the play that is expected after the move, within the round
+    lead: float = 0  # the mover's expected final score, less the mean of the others'
 
 
 class Expert(Searcher):
@@ -82,7 +83,9 @@ class Expert(Searcher):
         for finding, points in zip(findings, in_points(findings["value"].tolist()), strict=True):
             action, *rest = finding["line"].tolist()
             line = tuple(map(game.to_move, rest[: rest.index(NO_MOVE)]))
-            assessments[action] = Assessment(points, _chances(finding, game.num_players), line)
+            lead = float(finding["forecast"][game.current_player])
+            chances = _chances(finding, game.num_players)
+            assessments[action] = Assessment(points, chances, line, lead)
         return {move: assessments[action] for move, action in actions.items()}
 
     def search(self, states: States, wanted: Iterable[int] = ()) -> NDArray[np.void]:

@@ -49,6 +49,11 @@ class Searcher(BatchAgent):
         self.nodes = int(nodes or (_ENDLESS if ms else self._default_nodes))
         self.ms, self.slow = ms, self.nodes > _QUICK_NODES
 
+    @property
+    def effort(self) -> float:
+        """Its nodes, as a multiple of the default. A budget in time counts as 1."""
+        return 1 if self._ms else self._nodes / self._default_nodes
+
     def with_budget(self, factor: float) -> Self:
         """The same agent with `factor` times the nodes and the time."""
         other = copy.copy(self)
