@@ -79,8 +79,8 @@ test-arm: .venv-arm/ready
 .venv-integrations/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q --no-compile $(TORCH)
-	$(@D)/bin/pip install -q --no-compile -e ".[train,ray,openspiel]" $(LIBRARIES) pytest pytest-xdist \
-		ipykernel nbclient
+	$(@D)/bin/pip install -q --no-compile -e ".[train,ray,openspiel,web]" $(LIBRARIES) \
+		pytest pytest-xdist ipykernel nbclient playwright
 	touch $@
 
 .venv-floors/ready: pyproject.toml

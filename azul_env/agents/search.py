@@ -52,7 +52,7 @@ class Searcher(BatchAgent):
     @property
     def effort(self) -> float:
         """Its nodes, as a multiple of the default. A budget in time counts as 1."""
-        return 1 if self._ms else self._nodes / self._default_nodes
+        return 1 if self.ms else self.nodes / self._default_nodes
 
     def with_budget(self, factor: float) -> Self:
         """The same agent with `factor` times the nodes and the time."""

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import importlib.util
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from azul_env.support.atomic import StrPath, check_writable
-from azul_env.support.errors import AzulError
+from azul_env.support.errors import AzulError, whole_number
 from azul_env.support.printing import printable
 
 DEFAULT_SPEED = 1.0
@@ -62,6 +63,9 @@ Speed = Annotated[float, typer.Option(callback=_checked_speed, help="Moves a sec
 Position = Annotated[str | None, path_option("FILE|TEXT", "Start from this position.")]
 Save = Annotated[Path | None, path_option("FILE", "Add the game to this replay file.")]
 SaveGames = Annotated[str | None, path_option("FILE", "Add the games to this replay file.")]
+Web = Annotated[bool, typer.Option("--web", help="Show the board in a browser.")]
+Port = Annotated[int | None, option("N", "The port for --web. By default, any free one.")]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the address for --web.")]
 
 Out = Annotated[str | None, path_option("DIR", "The run folder. Default: runs/NAME.")]
 Overrides = Annotated[
@@ -82,6 +86,17 @@ def check_output(path: StrPath, kind: str) -> None:
                 f"{path} holds something else, which this {kind.upper()} would replace. "
                 "Give another name, or remove the file."
             )
+
+
+def check_web(web: bool, port: int | None, no_browser: bool) -> None:
+    if not web and (port is not None or no_browser):
+        raise AzulError("--port and --no-browser go with --web.")
+    whole_number("--port", port or 0, 0, 65535)
+    if web and importlib.util.find_spec("flask") is None:
+        raise AzulError(
+            "--web needs Flask, from the web extra. In a clone of azul-env, "
+            'install it with: pip install ".[web]"'
+        )
 
 
 def with_seed(overrides: list[str] | None, seed: int | None) -> list[str]:

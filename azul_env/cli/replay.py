@@ -13,8 +13,12 @@ from typer.core import TyperCommand
 from azul_env.cli.flags import (
     DEFAULT_SPEED,
     AllowCode,
+    NoBrowser,
+    Port,
     Speed,
+    Web,
     check_output,
+    check_web,
     option,
     path_argument,
     path_option,
@@ -67,16 +71,25 @@ def command(
     png: Annotated[Path | None, path_option("FILE", "Write the end, or --move, as a PNG.")] = None,
     speed: Speed = DEFAULT_SPEED,
     allow_code: AllowCode = False,
+    seat: Annotated[int | None, option("N", "Keep to the mistakes of this seat, from 0.")] = None,
+    web: Web = False,
+    port: Port = None,
+    no_browser: NoBrowser = False,
 ) -> None:
     """Step through recorded games, analyse them, or export pictures and pages."""
     if file is None:  # in `--analyse games.jsonl`, the word is the file and not a judge
         if not analyse:
             raise AzulError("Missing argument FILE, as in: azul replay games.jsonl")
         file, analyse = os.path.expanduser(analyse), _STRONGEST  # noqa: PTH111
-    analysing = as_json or analyse is not None
+    analysing = as_json or web or analyse is not None
     outputs = {kind: path for kind, path in (("html", html), ("gif", gif), ("png", png)) if path}
-    if list_games and (outputs or analysing or (game, move) != (None, None)):
+    if list_games and (outputs or analysing or (game, move, seat) != (None, None, None)):
         raise AzulError("--list goes with no other option.")
+    if web and (outputs or as_json):
+        raise AzulError("--web writes no file and no JSON. Ask for those in another command.")
+    if seat is not None and not analysing:
+        raise AzulError("--seat says whose mistakes to show. Add --analyse.")
+    check_web(web, port, no_browser)
     if (gif or png) and analysing:
         raise AzulError("Pictures do not show an analysis. Use --analyse alone, or with --html.")
     places = [os.path.realpath(file), *map(os.path.realpath, outputs.values())]
@@ -95,28 +108,41 @@ def command(
         return
     browser = FileBrowser(file, analyse or None, analysing, allow_code)
     number = 1 if game is None else whole_number("--game", game, 1)
-    moves = len(browser.file.get(number).moves)
-    whole_number("--move", move or 0, 0, moves)
-    with Progress(moves, 0, analysing, counting=True) as bar:
-        shown = browser.open(number, lambda done, _: bar.advance_to(done, "moves analysed"))
-    first = shown.index_of_move(move or 0)
+    replay = browser.file.get(number)
+    whole_number("--move", move or 0, 0, len(replay.moves))
+    whole_number("--seat", seat or 0, 0, len(replay.players) - 1)
     if browser.file.damage:
         print("Warning:", browser.file.damage, file=sys.stderr)
+    if web:
+        from azul_env.cli.web.server import serve
+        from azul_env.cli.web.site import Site
+
+        site = Site(browser.judge_for(replay), None, allow_code=allow_code)
+        opening = {"study": site.add_study(replay), "move": move, "seat": seat, "speed": speed}
+        serve(site, opening, port, open_browser=not no_browser)
+        return
+    with Progress(len(replay.moves), 0, analysing, counting=True) as bar:
+        shown = browser.open(number, lambda done, _: bar.advance_to(done, "moves analysed"))
+    first = shown.index_of_move(move or 0)
     if outputs:
-        _export(shown, outputs, None if move is None else first, speed)
+        _export(shown, outputs, None if move is None else first, speed, seat)
     if as_json and shown.review:
-        print(json.dumps(shown.review.to_dict()))
+        report = shown.review.to_dict()
+        report["moves"] = [each for each in report["moves"] if seat in (None, each["player"])]
+        print(json.dumps(report))
     if outputs or as_json:
         return
     if is_interactive():
-        Viewer(shown, speed, browser).run(first)
+        Viewer(shown, speed, browser, seat).run(first)
     else:
-        shown.print(first)
+        shown.print(first, seat)
         if game is None and browser.file.total != 1:
             print(f"That was {browser.place}. See --list and --game.", file=sys.stderr)
 
 
-def _export(shown: "GameScenes", outputs: dict[str, Path], first: int | None, speed: float) -> None:
+def _export(
+    shown: "GameScenes", outputs: dict[str, Path], first: int | None, speed: float, seat: int | None
+) -> None:
     from azul_env.render.export import write_gif, write_png
     from azul_env.render.narrator import scenes_of
     from azul_env.render.page import player_page
@@ -130,5 +156,6 @@ def _export(shown: "GameScenes", outputs: dict[str, Path], first: int | None, sp
     if "png" in outputs:
         write_png(outputs["png"], scenes[-1 if first is None else first])
     if "html" in outputs:
-        write_atomically(outputs["html"], player_page(scenes, first=first or 0, speed=speed))
+        page = player_page(scenes, first=first or 0, speed=speed, seat=seat)
+        write_atomically(outputs["html"], page)
     print("Wrote", " and ".join(map(printable, outputs.values())), file=sys.stderr)

@@ -10,20 +10,19 @@ from dataclasses import replace
 from typing import Any, SupportsIndex
 
 from azul_env.render import words
+from azul_env.render.preview import apply_move
 from azul_env.render.scene import MARKER, NO_TILE, Board, Kind, Scene
 from azul_env.replay.replay import Replay, scripted_start
 from azul_env.rules.board import floor_cost
-from azul_env.rules.ending import charge_floor, line_to_place, place_on_wall, tile_until_choice
+from azul_env.rules.ending import charge_floor, line_to_place, tile_until_choice
 from azul_env.rules.game import Game, states_of
-from azul_env.rules.heaps import count_of, letters_of, size_of
+from azul_env.rules.heaps import letters_of
 from azul_env.rules.move import Move
 from azul_env.rules.position import write_position
 from azul_env.rules.setting import CENTRE, COLOUR_NAMES, FLOOR_SLOTS, LINES
 from azul_env.rules.state import NOBODY, State
-from azul_env.rules.turn import draft, split_draft, takes_marker
 from azul_env.rules.wall import bonuses, full_colours, new_tile_points
 from azul_env.support.errors import AzulError
-from azul_env.support.printing import counted
 
 AnyMove = Move | str | SupportsIndex
 
@@ -46,14 +45,20 @@ def scene_of(
     return scene if forfeit is None else _forfeited(scene, forfeit)
 
 
-def scenes_of(replay: Replay, names: Sequence[str] | None = None) -> list[Scene]:
-    """A whole replay."""
+def scenes_so_far(replay: Replay, names: Sequence[str] | None = None) -> list[Scene]:
+    """A game that may go on."""
     narrator = Narrator(scripted_start(replay), names or replay.players)
     scenes = [narrator.scene()]
     for move in replay.moves:
         scenes += narrator.play(move)
     if replay.rounds[-1].scores is not None and not replay.winners:
         scenes.pop()  # a deal that the replay does not hold
+    return scenes
+
+
+def scenes_of(replay: Replay, names: Sequence[str] | None = None) -> list[Scene]:
+    """A whole replay. If the game did not end, its last scene says why."""
+    scenes = scenes_so_far(replay, names)
     if replay.forfeit is not None:
         scenes[-1] = _forfeited(scenes[-1], replay.forfeit)
     elif replay.moves and scenes[-1].kind != Kind.RESULT:
@@ -85,13 +90,10 @@ class Narrator:
     def play(self, move: AnyMove, *, deal: bool = True) -> list[Scene]:
         """The move's scene. One that ends a round adds its scoring, then the deal or the result."""
         action = self.game.to_action(move)
-        state, number, seat = self._state(), self.game.round, self.game.current_player
+        state, number = self._state(), self.game.round
         self.game.play(action, deal=deal)
         self.moves_played += 1
-        if (column := self.game.to_move(action).column) is None:
-            scene = self._draft(state, seat, *split_draft(action))
-        else:
-            scene = self._place(state, seat, column)
+        scene = self._move(state, self.game.to_move(action))
         if self.game.round == number and not self.game.is_over:
             return [self._awaiting(self._with_fallen_lines(scene, state))]
         scoring = self._scoring(state)
@@ -113,8 +115,8 @@ class Narrator:
             grey=bool(state["grey"]),
             factories=tuple(position["factories"]),
             centre=marker + position["centre"],
-            bag=size_of(state["bag"]),
-            lid=size_of(state["lid"]),
+            bag=letters_of(state["bag"]),
+            lid=letters_of(state["lid"]),
             boards=tuple(
                 self._board(state, seat, board) for seat, board in enumerate(position["players"])
             ),
@@ -129,33 +131,23 @@ class Narrator:
         lines, wall = tuple(board["lines"]), tuple(board["wall"])
         return Board(self.names[seat], board["score"], lines, wall, self._floors[seat])
 
-    def _draft(self, state: State, seat: int, source: int, colour: int, line: int) -> Scene:
-        before, tiles = self._table(state).boards[seat], int(state["sources"][source])
-        count, marker = count_of(tiles, colour), takes_marker(state, source)
-        draft(state, seat, source, colour, line)
-        scene = self._table(state)
-        after = scene.boards[seat]
-        fitted = len("".join(after.lines)) - len("".join(before.lines))
-        told = words.tell_draft(source, colour, line, count, spilt=count - fitted, marker=marker)
-        floored = len(after.floor) - len(before.floor)
-        return replace(
-            _with_board(scene, seat, new_on_line=(line, fitted), new_on_floor=floored),
-            source=source,
-            taken_from="" if source == CENTRE else letters_of(tiles),
-            told=f"{self.names[seat]} {told}.",
-            kind=Kind.MOVE,
+    def _move(self, state: State, move: Move) -> Scene:
+        """Apply the move to `state`, and show what it has moved."""
+        seat, before = int(state["to_move"]), state.copy()
+        floor = self._table(state).boards[seat].floor
+        done = apply_move(state, move, self.game.to_action(move))
+        table = self._table(state)
+        scene = _with_board(
+            table,
+            seat,
+            new_on_line=(move.line or 0, done.fits),
+            new_on_floor=len(table.boards[seat].floor) - len(floor),
+            new_on_wall=new_tile_points(int(before["wall"][seat]), int(state["wall"][seat])),
         )
-
-    def _place(self, state: State, seat: int, column: int) -> Scene:
-        row = line_to_place(state, seat)
-        colour = int(state["line_colour"][seat, row])
-        wall = int(state["wall"][seat])
-        place_on_wall(state, seat, row, column)
-        placed = new_tile_points(wall, int(state["wall"][seat]))
-        place, points = f"row {row + 1}, column {column + 1}", counted(placed[row, column], "point")
-        told = f"places {COLOUR_NAMES[colour]} in {place}, for {points}"
-        scene = _with_board(self._table(state), seat, new_on_wall=placed)
-        return replace(scene, told=f"{self.names[seat]} {told}.", kind=Kind.MOVE)
+        if move.source not in (None, CENTRE):
+            scene = replace(scene, taken_from=letters_of(before["sources"][move.source]))
+        told = f"{self.names[seat]} {done.words}."
+        return replace(scene, kind=Kind.MOVE, move=move, player=seat, source=move.source, told=told)
 
     def _with_fallen_lines(self, scene: Scene, before: State) -> Scene:
         """On the grey wall, lines may fall between one move and the next."""
@@ -188,7 +180,8 @@ class Narrator:
             placed = new_tile_points(int(self._round_start["wall"][seat]), int(state["wall"][seat]))
             changes = {"score": score, "gain": gain, "new_on_wall": placed, "floor_cost": cost}
             scene = _with_board(scene, seat, **changes)
-            gains.append(f"{name} {gain:+}")
+            is_spared = gain > sum(placed.values()) - cost
+            gains.append(f"{name} {gain:+}" + is_spared * " (a score stops at 0)")
         status = f"Round {scene.round} is scored: {', '.join(gains)}."
         return replace(scene, told=self._fallen(before, state), status=status, kind=Kind.SCORING)
 

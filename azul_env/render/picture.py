@@ -1,4 +1,4 @@
-"""Where each thing lies in a picture of the table. `image.py` and `svg.py` paint it."""
+"""Where each thing lies in a picture of the table. `image.py` paints it."""
 
 import functools
 import math
@@ -86,7 +86,8 @@ def height_of(scene: Scene) -> int:
 def paint(canvas: Canvas, scene: Scene) -> None:
     boards_top, boards_bottom = _boards_span(scene)
     canvas.write(f"Round {scene.round}", _MARGIN, 22, 18, LIGHT, bold=True)
-    canvas.write(f"bag {scene.bag}    lid {scene.lid}", WIDTH - _MARGIN, 22, 13, MUTED, align=1)
+    supply = f"bag {len(scene.bag)}    lid {len(scene.lid)}"
+    canvas.write(supply, WIDTH - _MARGIN, 22, 13, MUTED, align=1)
     _factories(canvas, scene)
     _centre(canvas, scene)
     for seat, board in enumerate(scene.boards):
@@ -164,11 +165,11 @@ def _board(canvas: Canvas, board: Board, grey: bool, left: int, top: int) -> Non
 
 def _cell(canvas: Canvas, cell: Cell, left: int, top: int) -> None:
     if cell.new:
-        canvas.plate(left - 3, top - 3, (TILE + 6, TILE + 6), 8, HIGHLIGHT)
+        canvas.plate(left - 3, top - 3, (TILE + 6, TILE + 6), 8, GAIN)
     if cell.tile or cell.ghost:
         canvas.tile(left, top, _face(cell.tile) if cell.tile else _ghost(cell.ghost, BOARD))
     else:
-        canvas.plate(left, top, (TILE, TILE), CORNER, SLOT, HIGHLIGHT if cell.choice else None)
+        canvas.plate(left, top, (TILE, TILE), CORNER, SLOT, GAIN if cell.choice else None)
     if cell.choice:
         canvas.write(str(cell.choice), left + TILE // 2, top + TILE // 2, 12, GAIN, align=0.5)
 
@@ -184,7 +185,7 @@ def _face(letter: str) -> Face:
 def _ghost(letter: str, ground: Colour) -> Face:
     """The place of a tile that is not there."""
     fill = _blend(TILES[letter], ground, 0.55 if letter == "W" and ground == BOARD else 0.78)
-    return Face(letter, fill, None, _blend(fill, DARK if ground == BOARD else LIGHT, 0.22))
+    return Face(letter, fill, None, _blend(fill, DARK if ground == BOARD else LIGHT, 0.6))
 
 
 def _blend(colour: Colour, towards: Colour, fraction: float) -> Colour:

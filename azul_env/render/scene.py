@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from azul_env.rules.game import Game
+from azul_env.rules.move import Move
 from azul_env.rules.setting import COLOUR_LETTERS, FACTORY_SIZE, FLOOR_SLOTS
 from azul_env.rules.wall import printed_colour
 
@@ -21,6 +22,17 @@ class Kind(enum.Enum):
     SUMMARY = enum.auto()  # a review's last scene
 
 
+class Link(NamedTuple):
+    """Where a move in a note leads: to `moves`, played `after` so many of the game's own.
+
+    With no `moves`, it is the game's next move.
+    """
+
+    after: int
+    moves: tuple[Move, ...] = ()
+    then: tuple[Move, ...] = ()  # how that line goes on
+
+
 class Note(NamedTuple):
     """A line of a review, below the table. With no label it explains the others."""
 
@@ -28,6 +40,14 @@ class Note(NamedTuple):
     text: str
     remark: str = ""
     tone: str = ""  # the remark's: "good" or "bad"
+    links: tuple[Link, ...] = ()  # one for each move that it names, in order
+
+
+class Arrow(NamedTuple):
+    """A move of the player who is to move, drawn over the table."""
+
+    move: Move
+    label: str  # "played", "better", "best" or "reply"
 
 
 class Cell(NamedTuple):
@@ -88,16 +108,20 @@ class Scene:
     grey: bool
     factories: tuple[str, ...]
     centre: str
-    bag: int
-    lid: int
+    bag: str
+    lid: str
     boards: tuple[Board, ...]
     moves_played: int = 0
+    move: Move | None = None  # just played
+    player: int | None = None  # who played it
     source: int | None = None  # where the last move took tiles
     taken_from: str = ""  # what that factory held
     told: str = ""  # what has just happened
     status: str = ""  # what comes next
     kind: Kind = Kind.TURN
     notes: tuple[Note, ...] = ()
+    arrows: tuple[Arrow, ...] = ()
+    mark: str = ""  # a review's, of the move just played
     graph: tuple["Scene", ...] = ()  # in a summary, the scenes whose chances it plots
     game: Game | None = field(default=None, compare=False)  # None while a round is being scored
 
@@ -105,6 +129,10 @@ class Scene:
     def beats(self) -> float:
         """How long to show it, if a move takes 1."""
         return {Kind.SCORING: 3, Kind.RESULT: 6, Kind.MISTAKE: 6}.get(self.kind, 1)
+
+    @property
+    def mover(self) -> int | None:
+        return next((seat for seat, board in enumerate(self.boards) if board.to_move), None)
 
     @property
     def centre_capacity(self) -> int:

@@ -37,7 +37,7 @@ def table_lines(scene: Scene, ink: Ink, width: int, *, compact: bool = False) ->
 def note_lines(notes: Sequence[Note], ink: Ink, width: int) -> list[str]:
     indent = max((width_of(note.label) + 2 for note in notes), default=0)
     lines = []
-    for label, text, remark, tone in notes:
+    for label, text, remark, tone, _ in notes:
         if not label:
             lines += [ink.styled(line, FAINT) for line in wrapped(text, width)]
             continue
@@ -50,7 +50,7 @@ def note_lines(notes: Sequence[Note], ink: Ink, width: int) -> list[str]:
 
 
 def _heading(scene: Scene, ink: Ink) -> str:
-    supply = f"   bag {scene.bag}   lid {scene.lid}"
+    supply = f"   bag {len(scene.bag)}   lid {len(scene.lid)}"
     return ink.styled(f"Round {scene.round}", STRONG) + ink.styled(supply, FAINT)
 
 

@@ -37,6 +37,11 @@ def tell_draft(source: int, colour: int, line: int, count: int, *, spilt: int, m
     return words
 
 
+def tell_placing(colour: int, row: int, column: int, points: int) -> str:
+    place = f"row {row + 1}, column {column + 1}"
+    return f"places {COLOUR_NAMES[colour]} in {place}, for {counted(points, 'point')}"
+
+
 def tell_result(game: Game, names: Sequence[str]) -> str:
     best = max(game.scores)
     winners = listed([names[seat] for seat in game.winners])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from azul_env.agents.expert import Expert
 from azul_env.agents.protocol import BatchAgent
 from azul_env.render.narrator import scenes_of
 from azul_env.render.page import player_frame
@@ -15,6 +16,7 @@ from azul_env.review.opinion import Opinion, load_judge, unit_of
 from azul_env.review.verdicts import (
     PlayerSummary,
     Verdict,
+    in_hindsight,
     summary_of,
     verdict_on,
     with_costliest_marked,
@@ -50,8 +52,12 @@ class Review:
     def to_dict(self) -> dict[str, Any]:
         """The review as plain JSON."""
         players = [
-            {**each._asdict(), "worst": [verdict.number for verdict in each.worst]}
-            for each in self.players
+            {
+                **each._asdict(),
+                "worst": [verdict.number for verdict in each.worst],
+                "mistakes": [verdict.number for verdict in self.mistakes if verdict.player == seat],
+            }
+            for seat, each in enumerate(self.players)
         ]
         moves = [each._asdict() for each in self.moves]
         coming = self._next and self._next.values
@@ -83,16 +89,50 @@ def review_of(replay: Replay, judge: BatchAgent, on_move: OnMove) -> Review:
     for game, move in zip(games, replay.moves, strict=True):
         on_move(len(verdicts), len(games))
         verdicts.append(verdict_on(judge, game, move, len(verdicts) + 1))
-    goes_on = replay.rounds[-1].scores is None and not end.is_over
-    coming, unit = Opinion.of(judge, end) if goes_on else None, unit_of(judge)
+    coming = Opinion.of(judge, end) if goes_on(replay) else None
+    return review_from(replay, judge, verdicts, coming)
+
+
+def goes_on(replay: Replay) -> bool:
+    """Whether somebody is to move where the replay stops."""
+    return replay.rounds[-1].scores is None and not replay.winners and replay.forfeit is None
+
+
+def review_from(
+    replay: Replay, judge: BatchAgent, verdicts: Sequence[Verdict], coming: Opinion | None
+) -> Review:
+    """Make one review of verdicts that were each found alone. `coming` is for the last position."""
+    if isinstance(judge, Expert):
+        verdicts = _with_one_chance_each(replay, judge, verdicts, coming)
+    unit = unit_of(judge)
     return Review(replay, judge.name, unit, with_costliest_marked(verdicts, unit), coming)
+
+
+def _with_one_chance_each(
+    replay: Replay, judge: Expert, verdicts: Sequence[Verdict], coming: Opinion | None
+) -> list[Verdict]:
+    """Each position was searched twice, after one move and before the next.
+
+    So go back through each round, and let a move lead to the chances of the position that follows.
+    That stops at a deal, which the judge must not foresee.
+    """
+    waiting, agreed = list(verdicts), []
+    after = coming.chances[coming.best] if coming else None
+    for played in reversed(replay.rounds):
+        for _ in played.moves:
+            verdict = waiting.pop()
+            agreed.append(in_hindsight(verdict, after, judge) if after else verdict)
+            after = agreed[-1].chances_before
+        after = None
+    return agreed[::-1]
 
 
 def reviewed_scenes(
     review: Review, names: Sequence[str] | None = None, source: str = ""
 ) -> list[Scene]:
     commentator = Commentator(review.judge, review.unit, source)
-    return commentator.scenes(scenes_of(review.replay, names), review.moves, review._next)
+    plain, forfeited = scenes_of(review.replay, names), review.replay.forfeit is not None
+    return commentator.scenes(plain, review.moves, review._next, forfeited=forfeited)
 
 
 def _plain(value: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 from azul_env.agents.expert import Expert
 from azul_env.agents.protocol import BatchAgent
 from azul_env.agents.specs import batch_agent
+from azul_env.review.chances import Chances, with_chance
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
 from azul_env.rules.setting import Setting
@@ -16,7 +17,6 @@ from azul_env.support.printing import printable
 
 CHANCE = "chance"  # of winning. The other units are those of `BatchAgent.analysis`.
 SHORTLIST = 3  # moves
-Chances = tuple[float, ...]  # by seat
 
 
 def load_judge(judge: Any, setting: Setting, *, allow_code: bool) -> BatchAgent:
@@ -35,8 +35,10 @@ class Opinion:
     """A judge's moves, best first. One without `analyse` gives only its own choice."""
 
     values: dict[Move, float]
-    chances: dict[Move, Chances] = field(default_factory=dict)  # after each move
-    line: tuple[Move, ...] = ()  # the play that is expected after the best
+    # Only an expert knows these, each for the position after a move.
+    chances: dict[Move, Chances] = field(default_factory=dict)  # in whole percents
+    leads: dict[Move, float] = field(default_factory=dict)  # the mover's at the end, in points
+    lines: dict[Move, tuple[Move, ...]] = field(default_factory=dict)  # the play that is expected
 
     @classmethod
     def of(cls, judge: Any, game: Game) -> "Opinion":
@@ -53,22 +55,33 @@ class Opinion:
 
     @classmethod
     def comparing(cls, judge: Expert, game: Game, moves: Iterable[Move] | None) -> "Opinion":
-        """These moves, or all, searched alike. Points order those whose chances print the same."""
+        """These moves, or all, searched alike. Points order those whose chances are the same."""
         found, mover = judge.assess(game, moves), game.current_player
         order = sorted(
             found, key=lambda move: (-round(found[move].chances[mover], 2), -found[move].points)
         )
-        chances = {move: found[move].chances for move in order}
-        return cls({move: chances[move][mover] for move in order}, chances, found[order[0]].line)
+        values = {move: round(found[move].chances[mover], 2) for move in order}
+        return cls(
+            values,
+            chances={move: with_chance(found[move].chances, mover, values[move]) for move in order},
+            leads={move: round(found[move].lead, 1) for move in order},
+            lines={move: found[move].line for move in order},
+        )
 
     @property
     def best(self) -> Move:
         return next(iter(self.values))
 
+    @property
+    def line(self) -> tuple[Move, ...]:
+        """The play that is expected after the best move."""
+        return self.lines.get(self.best, ())
+
     def loss(self, move: Move) -> float:
         """How far below the best it is; 0 if the judge does not say."""
         top = self.values[self.best]
-        return 0.0 if self.values.get(move, top) >= top else top - self.values[move]
+        loss = 0.0 if self.values.get(move, top) >= top else top - self.values[move]
+        return round(loss, 2) if self.chances else loss
 
 
 def shortlist(judge: Expert, game: Game) -> list[Move]:

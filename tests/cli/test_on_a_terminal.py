@@ -41,6 +41,8 @@ def test_the_viewer_finds_the_mistakes(tmp_path):
     with Terminal("replay", file, "--analyse", "greedy", NO_COLOR="1") as terminal:
         terminal.type("", "move 0/")
         terminal.type("m", "costliest mistake", "is next: random takes", "> random", "better:")
+        terminal.type("s", "the mistakes of greedy.")
+        terminal.type("m", "No mistake of greedy is marked.")
         terminal.type("G", "?? Move")
         terminal.type("\x03")
         assert terminal.exit_status() == 130
@@ -83,6 +85,19 @@ def test_a_game_is_played_left_and_resumed(tmp_path):
         assert terminal.exit_status() == 0
     (replay,), sample = read_replays(file), next(read_replays(SAMPLE))
     assert replay.rounds == (sample.rounds[0], sample.rounds[1]._replace(moves=(), scores=None))
+
+
+def test_a_finished_game_opens_its_review(tmp_path):
+    options = "--position=- BKK | 10 - .xxxx | 10 - .xxxx", "--vs=greedy", "--judge=greedy"
+    with Terminal("play", *options, "--speed=1000", "--save", tmp_path / "g.jsonl") as terminal:
+        terminal.type("", "human>")
+        terminal.type("ckf\n", "Press Enter to go on")
+        terminal.type("\n", "Type review")
+        terminal.type("review\n", "mean loss", "review  move 2/2")
+        terminal.type("m", "is next: human takes")
+        terminal.type("q", "Type review")
+        terminal.type("\n")
+        assert terminal.exit_status() == 0
 
 
 def test_the_prompt_has_editing_keys_and_a_history():

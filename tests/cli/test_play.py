@@ -1,6 +1,7 @@
 import contextlib
 import io
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -169,6 +170,22 @@ def test_a_retry_takes_the_seat_that_is_to_move(play):
     play([], "--resume=game.jsonl", "--move=3")
     (retry,) = read_replays(DEFAULT)
     assert (retry.players, len(retry.moves)) == (("level:1", "human"), 3)
+
+
+def test_a_hint_judges_the_move_that_it_is_given(play):
+    out = play(["hint 3 w f", "hint 3b1", "hint x"], "--seed=1", "--judge=expert:nodes=200")
+    assert re.search(r"3WF takes 4 white .* floor.\ntried: +3WF .* loses .*\nbetter: ", out)
+    assert "factory 3 has no blue tile" in out
+    assert "'x' is not a move" in out
+    assert not list(Path().iterdir())  # nothing was played
+
+
+def test_the_end_of_a_game_offers_its_review(play):
+    moves = played(Setting(), 7)[1].moves
+    out = play(["review", *moves, "review"], "--vs=human", "--seed=7", "--judge=greedy")
+    early, late = out.split("Type review to see the mistakes")
+    assert "when the game is over" in early
+    assert (late.count("costliest mistake"), late.count("mean loss")) == (3, 2)
 
 
 def test_the_position_is_shown_as_text(play):

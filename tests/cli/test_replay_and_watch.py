@@ -88,6 +88,17 @@ def test_a_review_as_json_and_as_a_page(azul, tmp_path):
     assert "mean loss" not in (tmp_path / "game.html").read_text()
 
 
+def test_a_review_can_keep_to_one_players_mistakes(azul):
+    command = "replay", SAMPLE, "--analyse=expert:nodes=200"
+    counts = [
+        [out.count(f"is next: {name}") > 0 for name in ("north", "south")]
+        for out in (azul(*command)[1], azul(*command, "--seat=1")[1])
+    ]
+    assert counts == [[True, True], [False, True]]
+    report = json.loads(azul(*command, "--seat=1", "--json")[1])
+    assert {each["player"] for each in report["moves"]} == {1}
+
+
 @pytest.mark.parametrize("form", ["argument", "clean", *AS_PEOPLE_SAVE])
 def test_a_position_may_be_text(azul, tmp_path, form):
     given = text = "BBYR//KKWW R | 12 B ./x | 7 | to_move=1"
@@ -207,6 +218,11 @@ def test_a_signal_is_not_the_fault_of_the_agent_that_it_interrupts(azul):
         (("replay", SAMPLE, "--html=agents.py"), "holds something else"),
         (("replay", SAMPLE, "--png=a.png", "--analyse"), "do not show an analysis"),
         (("replay", "BBYX | 0 | 0"), "Error: factories: factory 1 must be letters"),
+        (("replay", SAMPLE, "--seat=0"), "Add --analyse"),
+        (("replay", SAMPLE, "--seat=2", "--analyse"), "from 0 to 1"),
+        (("replay", SAMPLE, "--web", "--json"), "no file and no JSON"),
+        (("replay", SAMPLE, "--no-browser"), "go with --web"),
+        (("play", "--web", "--port=70000"), "--port must be"),
         (("play", "--move=3"), "where to --resume"),
         (("play", "--resume", SAMPLE, "--game=1", "--move=49"), "from 0 to 48"),
         (("play", "--deals=asks"), "Did you mean 'ask'"),

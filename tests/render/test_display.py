@@ -37,4 +37,4 @@ def test_a_notebook_gets_the_same_page_and_no_name_is_markup():
     page, shown = player_page(scenes_of(replay)), replay._repr_html_()
     assert html.unescape(re.search('srcdoc="([^"]*)"', shown)[1]) == page
     assert "<img" not in shown
-    assert page.count("</script>") == 2
+    assert page.count("</script>") == 1

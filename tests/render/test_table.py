@@ -49,6 +49,13 @@ def test_a_round_and_the_game_end_with_their_points():
     assert result.endswith("north and south finished a wall row.\nnorth wins with 50 points.")
 
 
+def test_a_score_that_stops_at_0_says_so():
+    narrator = Narrator(Game.from_text("- BBB | 2 | 5"), ["Ann", "Bo"])
+    assert (
+        narrator.play("CBF")[1].status == "Round 1 is scored: Ann -2 (a score stops at 0), Bo +0."
+    )
+
+
 @in_every_setting
 def test_the_points_shown_add_up_to_the_scores(setting):
     start, replay = played(setting, 3)
@@ -62,7 +69,7 @@ def test_the_points_shown_add_up_to_the_scores(setting):
             scores[seat] += sum(board.bonuses or ())
         boards = ("".join((*board.lines, *board.wall, board.floor)) for board in scene.boards)
         shown = Counter("".join((*scene.factories, scene.centre, *boards)))
-        assert sum(shown[letter] for letter in "BYRKW") + scene.bag + scene.lid == 100
+        assert sum(shown[letter] for letter in "BYRKW") + len(scene.bag + scene.lid) == 100
     assert tuple(scores) == replay.scores
 
     end = list(replay.positions())[-1]

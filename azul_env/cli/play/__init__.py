@@ -40,10 +40,13 @@ def command(
         flags.option("random|ask", "With ask, you type each round's factories from a real table."),
     ] = None,
     judge: Annotated[
-        str | None, flags.option("SPEC", "Gives the hints. By default, expert.")
+        str | None, flags.option("SPEC", "Gives the hints and the review. By default, expert.")
     ] = None,
     speed: flags.Speed = flags.DEFAULT_SPEED,
     allow_code: flags.AllowCode = False,
+    web: flags.Web = False,
+    port: flags.Port = None,
+    no_browser: flags.NoBrowser = False,
 ) -> None:
     """Play against agents or other people."""
     if resume and (players, wall, position) != (None, None, None):
@@ -53,7 +56,9 @@ def command(
     if move is not None and not resume:
         raise AzulError("--move says where to --resume a game.")
     asks = deals is not None and one_of("--deals", deals.lower(), ("random", "ask")) == "ask"
+    flags.check_web(web, port, no_browser)
 
+    from azul_env.cli.play.conversation import Conversation
     from azul_env.cli.play.saving import SaveFile, read_saved
     from azul_env.cli.play.seating import HUMAN, seat_again, seat_players
     from azul_env.cli.play.session import Session
@@ -88,9 +93,17 @@ def command(
     if resume:
         live.take_up(saved.replay, saved.deals)
         if move is not None:
-            live.restart(live.start, saved.replay.moves[:move])
+            live.go_back(move)
     was_dealt = len(live.replay().rounds) <= len(saved.replay.rounds) if resume else position
     if asks and not was_dealt:
         live.await_deal()
     adviser = load_judge(judge, live.setting, allow_code=allow_code) if judge else None
-    Session(live, SaveFile(save, record) if save else None, adviser, speed).run()
+    session = Session(live, SaveFile(save, record) if save else None, adviser)
+    if web:
+        from azul_env.cli.web.server import serve
+        from azul_env.cli.web.site import Site
+
+        site = Site(session.judge, session, allow_code=allow_code)
+        serve(site, {"speed": speed}, port, open_browser=not no_browser)
+    else:
+        Conversation(session, speed).run()

@@ -1,271 +1,95 @@
-"""The conversation of `azul play`: draw the table, read a line, answer it."""
+"""One game of `azul play`, and what a person may do in it, at a terminal or in a browser."""
 
 import contextlib
 import json
-import os
-import sys
-import time
-from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from azul_env.agents.protocol import BatchAgent
 from azul_env.cli.play.saving import DEFAULT_FILE, SaveFile, saved_record
 from azul_env.cli.play.table_deals import read_typed_deal
-from azul_env.cli.viewer import terminal
 from azul_env.cli.viewer.live import LiveGame
-from azul_env.cli.viewer.terminal import current_ink, print_scene, say, terminal_size
-from azul_env.render.ink import BAD, FAINT
-from azul_env.render.layout import wrapped
-from azul_env.render.scene import Kind, Scene
-from azul_env.render.text import note_lines
-from azul_env.review.commentary import Commentator, tell_move
+from azul_env.cli.viewer.terminal import say
+from azul_env.render.scene import Note
+from azul_env.review.commentary import Commentator
 from azul_env.review.opinion import Opinion, load_judge, unit_of
+from azul_env.review.verdicts import verdict_on
+from azul_env.rules.game import Game
 from azul_env.rules.move import Move
-from azul_env.rules.setting import COLOUR_LETTERS
-from azul_env.support.errors import AzulError, quote, suggest
-from azul_env.support.printing import printable
-from azul_env.support.signals import ending_with
-
-_LONGEST_LINE = 4096  # characters
-_COMMANDS = ("moves", "hint", "undo", "position", "save", "help", "quit")
-_OTHER_NAMES = {"m": "moves", "u": "undo", "s": "save", "?": "help", "q": "quit", "exit": "quit"}
-_HELP = """\
-A move is a source, a colour and a line. Case and spaces do not matter.
-
-  source   1-9 a factory, C the centre
-  colour   B blue, Y yellow, R red, K black, W white
-  line     1-5 a pattern line, F the floor
-
-  3R2      take the red tiles from factory 3 to line 2
-  CKF      take the black tiles from the centre to the floor
-  @4       on the grey wall, put the tile in column 4
-
-When the table is empty, each full line moves one tile to the wall, where it
-scores for the runs that it joins, and the floor costs points. The game ends
-after a wall row is finished. Rows add 2, columns 7 and whole colours 10.
-
-  moves        list the legal moves
-  hint         ask a strong agent
-  undo         take back your last move, or the deal that you typed
-  position     show the position as one line of text
-  save [FILE]  save the game
-  quit         save and leave, as Ctrl-C and Ctrl-D do
-"""
+from azul_env.support.errors import AzulError
 
 
 class Session:
-    def __init__(
-        self, live: LiveGame, file: SaveFile | None, judge: BatchAgent | None, speed: float
-    ) -> None:
-        self._live, self._file, self._judge, self._speed = live, file, judge, speed
-        self._on_screen = terminal.is_interactive()
-        self._input = terminal.line_editor() if self._on_screen else input
-        self._recent: list[str] = []  # what was told since a person last moved
-        self._answer: list[str] = []
-        self._typed_ahead = ""
-        self._printed: Scene | None = None
+    """The methods that return a string return what to tell the user."""
 
-    def run(self) -> None:
-        """Play until the user leaves. However that happens, the game is saved."""
-        if self._on_screen:
-            print("\n" * terminal_size().lines, end="")  # scroll away what we would draw over
-        with ending_with(self._keep), contextlib.suppress(EOFError):
-            self._show([self._live.scene] if self._live.agent_to_move else [])
-            self._converse()
+    def __init__(self, live: LiveGame, file: SaveFile | None, judge: BatchAgent | None) -> None:
+        self.live, self.file, self._judge = live, file, judge
 
-    def _converse(self) -> None:
-        while True:
-            self._show(self._live.agents_scenes())
-            word, _, rest = (line := self._ask()).partition(" ")
-            command = _OTHER_NAMES.get(word.lower(), word.lower())
-            if command == "quit" or (not line and self._live.game.is_over):
-                return
-            try:
-                self._obey(command, rest.strip(), line)
-            except (ValueError, OSError) as error:  # an AzulError, or a path that cannot be
-                self._reply(printable(error), BAD)
+    @property
+    def judge(self) -> BatchAgent:
+        self._judge = self._judge or load_judge(None, self.live.setting, allow_code=False)
+        return self._judge
 
-    def _obey(self, command: str, argument: str, line: str) -> None:
-        if command == "help":
-            self._help()
-        elif command == "undo":
-            self._undo()
-        elif command == "save":
-            path = os.path.expanduser(argument.strip("'\""))  # noqa: PTH111  (this never raises)
-            self._reply(self._save(Path(path) if path else None))
-        elif self._live.awaits_deal:
-            self._deal(line)
-        elif command == "moves":
-            self._reply(self._legal_moves())
-        elif command == "hint":
-            self._hint()
-        elif command == "position":
-            text = self._live.game.to_text()
-            self._add_answer(wrapped(text, terminal_size().columns) if self._on_screen else [text])
-        elif len(line) > 3 and line.isalpha():
-            raise AzulError(f"{quote(line)} is not a move or a command. {suggest(line, _COMMANDS)}")
-        elif line:
-            scenes = self._live.play(Move.parse(line))
-            self._recent = []
-            self._show(scenes)
+    @property
+    def is_worth_saving(self) -> bool:
+        return bool(self.live.turns) or (self.file is not None and not self.live.awaits_deal)
 
-    def _ask(self) -> str:
-        if self._typed_ahead:
-            line, self._typed_ahead = self._typed_ahead, ""
-            return line
-        scene, game = self._live.scene, self._live.game
-        if self._on_screen:
-            told = [each for each in self._recent[-3:] if each != scene.told]
-            self._draw(scene, told, self._answer or [current_ink().styled(self._tip(), FAINT)])
-        elif scene is not self._printed:
-            print_scene(replace(scene, told="") if scene.told in self._recent else scene)
-            say(self._tip())
-        self._printed, self._answer = scene, []
-        mover = "" if game.is_over else scene.boards[game.current_player].name
-        return self._read_line("factories> " if self._live.awaits_deal else f"{mover}> ")
+    def hint(self, game: Game) -> tuple[tuple[Note, ...], Move]:
+        """What the judge says of a position, and its move."""
+        opinion = Opinion.of(self.judge, game)
+        return self._commentator().hint(game, opinion, len(self.live.turns)), opinion.best
 
-    def _tip(self) -> str:
-        if self._live.game.is_over:
-            return "Press Enter to save and leave, or type undo."
-        if self._live.awaits_deal:
-            count = self._live.setting.factories
-            return f"Type the {count} factories, as in BBYR KKWW ..., or: undo, save, help, quit."
-        moves = self._live.game.legal_moves()
-        return f"Type a move, such as {moves[0]}, or: {', '.join(_COMMANDS)}."
+    def judge_move(self, game: Game, move: Move) -> tuple[Note, ...]:
+        game.copy(seed=0).play(move)  # which refuses an illegal move, with the reason
+        verdict = verdict_on(self.judge, game, move, len(self.live.turns) + 1)
+        return self._commentator().tried(game, verdict)
 
-    def _show(self, scenes: Iterable[Scene]) -> None:
-        """Show each scene for long enough. The one that a person answers is drawn by `_ask`."""
-        live = self._live
-        for scene in scenes:
-            if scene.kind == Kind.MOVE:
-                self._recent.append(scene.told)
-            if not self._on_screen:
-                if scene.kind == Kind.SCORING:
-                    print_scene(scene)
-                elif scene.kind == Kind.MOVE:
-                    say(scene.told)
-            elif scene.kind == Kind.SCORING:
-                self._draw(scene, self._recent[-1:], [])
-                self._typed_ahead = self._typed_ahead or self._read_line("Press Enter to go on. ")
-                self._recent = []
-            elif scene is not live.scene or live.agent_to_move:
-                self._draw(scene, [], [])
-                time.sleep(1 / self._speed)
+    def deal(self, typed: str) -> str:
+        factories, as_typed = read_typed_deal(typed, self.live.game)
+        self.live.deal(factories)
+        if as_typed:
+            return ""
+        return "The factories that emptied the bag come first. Mind their numbers."
 
-    def _draw(self, scene: Scene, earlier: list[str], below: list[str]) -> None:
-        """Tell `earlier` moves too, as many as fit. The last row is left for the prompt."""
-        told = "\n".join([*earlier, scene.told])
-        lines = terminal.fitted(replace(scene, told=told), [*below, ""], reserve=3)
-        terminal.draw_page(lines[-terminal_size().lines :])
-
-    def _reply(self, text: str, style: str = "0") -> None:
-        ink = current_ink()
-        self._add_answer(
-            [ink.styled(each, style) for each in wrapped(text, terminal_size().columns)]
-        )
-
-    def _add_answer(self, lines: list[str]) -> None:
-        if self._on_screen:
-            self._answer += lines
-        else:
-            say(*lines)
-
-    def _help(self) -> None:
-        if self._on_screen:
-            terminal.draw_page([_HELP, ""])
-            self._typed_ahead = self._read_line("Press Enter to go on. ")
-        else:
-            say(_HELP)
-
-    def _legal_moves(self) -> str:
-        """Drafts of the same tiles share an entry, such as `3R[1245F]`.
-
-        A colour may go to the same lines from any source, so a screen gets `[23C]R[1245F]`.
-        """
-        targets: dict[str, str] = {}
-        for notation in map(str, self._live.game.legal_moves()):
-            targets[notation[:-1]] = targets.get(notation[:-1], "") + notation[-1]
-        if self._on_screen and "@" not in targets:
-            by_colour = {}
-            for colour in COLOUR_LETTERS:
-                if sources := "".join(tiles[0] for tiles in targets if tiles[1] == colour):
-                    by_colour[f"[{sources}]{colour}"] = targets[sources[0] + colour]
-            targets = by_colour
-        return " ".join(f"{a}[{b}]" for a, b in targets.items()) or "The game is over."
-
-    def _deal(self, line: str) -> None:
-        if not line or line.lower() in (*_COMMANDS, *_OTHER_NAMES):
-            raise AzulError(self._tip())
-        factories, as_typed = read_typed_deal(line, self._live.game)
-        self._live.deal(factories)
-        self._recent = []
-        if not as_typed:
-            self._reply("The factories that emptied the bag come first. Mind their numbers.", BAD)
-
-    def _hint(self) -> None:
-        game = self._live.game
-        if game.is_over:
-            raise AzulError("The game is over.")
-        if self._on_screen:
-            self._draw(self._live.scene, [], [current_ink().styled("Thinking...", FAINT)])
-        self._judge = self._judge or load_judge(None, self._live.setting, allow_code=False)
-        opinion = Opinion.of(self._judge, game)
-        self._reply(f"Hint: {tell_move(game, opinion.best, str(opinion.best))}")
-        if unit := unit_of(self._judge):
-            notes = Commentator(self._judge.name, unit).best_moves(opinion.values)
-            self._add_answer(note_lines(notes, current_ink(), terminal_size().columns))
-
-    def _undo(self) -> None:
-        """Take back what a person typed last, and the agents' moves since."""
-        live, self._recent = self._live, []
-        moves = [move for _, move in live.turns]
+    def undo(self) -> str:
+        """Take back what a person did last, and the agents' moves since."""
+        live = self.live
         own = [index for index, (seat, _) in enumerate(live.turns) if live.specs[seat] is None]
         if live.asks_deals and not live.awaits_deal:
             factories, since, _ = live.replay().rounds[-1]
-            dealt_at = len(moves) - len(since)
+            dealt_at = len(live.turns) - len(since)
             if factories and max(own, default=-1) < dealt_at:
-                live.restart(live.start, moves[:dealt_at])
+                live.go_back(dealt_at)
                 live.await_deal()
-                self._reply(f"Took back the deal {' '.join(factories)}.")
-                return
+                return f"Took back the deal {' '.join(factories)}."
         if not own:
             raise AzulError("There is no move to take back.")
-        live.restart(live.start, moves[: own[-1]])
-        self._reply(f"Took back {moves[own[-1]]}.")
+        _, move = live.turns[own[-1]]
+        live.go_back(own[-1])
+        return f"Took back {move}."
 
-    def _save(self, path: Path | None) -> str:
-        if not self._live.replay().rounds:
+    def save(self, path: Path | None = None) -> str:
+        """Save now, and from now on to `path`."""
+        if not self.live.replay().rounds:
             raise AzulError("There is nothing to save before the first deal.")
-        file = self._file
+        file = self.file
         if file is None or (path is not None and path.resolve() != file.path.resolve()):
             file = SaveFile(path or DEFAULT_FILE)
-        message = file.save(self._live)
-        self._file = file
+        message = file.save(self.live)
+        self.file = file
         return message
 
-    def _keep(self) -> None:
-        with contextlib.suppress(OSError):  # the terminal may have gone
-            say("")  # ends the prompt's line
-        if not self._live.turns and (self._file is None or self._live.awaits_deal):
+    def keep(self) -> None:
+        """Save as the command ends. If that fails, print the game."""
+        if not self.is_worth_saving:
             return
         try:
-            message = self._save(None)
+            message = self.save()
         except (AzulError, OSError):
-            line = json.dumps(saved_record(self._live))
+            line = json.dumps(saved_record(self.live))
             say("The game could not be saved. Put this line in a file to resume it:", line)
             raise
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):  # the terminal may have gone
             say(message)
 
-    def _read_line(self, prompt: str) -> str:
-        if sys.stdin is None or sys.stdin.closed:  # as `exit()` in a user's judge leaves it
-            raise EOFError
-        try:
-            line = self._input(prompt)
-        except UnicodeDecodeError:
-            return "\N{REPLACEMENT CHARACTER}"
-        line = line[:_LONGEST_LINE].strip().lstrip("\N{BYTE ORDER MARK}")
-        if not sys.stdin.isatty():
-            say(printable(line))  # so that the output reads as a conversation
-        return line
+    def _commentator(self) -> Commentator:
+        return Commentator(self.judge.name, unit_of(self.judge))

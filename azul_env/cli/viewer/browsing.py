@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from azul_env.agents.protocol import BatchAgent
 from azul_env.cli.viewer.terminal import current_ink, encodable, print_scene
 from azul_env.render.ink import STRONG
 from azul_env.render.narrator import scenes_of
-from azul_env.render.scene import Scene
+from azul_env.render.scene import Kind, Scene
 from azul_env.render.words import listed, seat_names
 from azul_env.replay.reading import ReplayFile, no_such_game, read_replays
 from azul_env.replay.replay import Replay
@@ -38,9 +39,12 @@ class GameScenes:
             index += 1
         return index
 
-    def print(self, first: int = 0) -> None:
+    def print(self, first: int = 0, seat: int | None = None) -> None:
+        """With a `seat`, the mistakes of the others get no scenes of their own."""
         while self.has(first):
-            print_scene(self.scenes[first])
+            scene = self.scenes[first]
+            if scene.kind != Kind.MISTAKE or seat in (None, scene.mover):
+                print_scene(scene)
             first += 1
 
 
@@ -55,13 +59,15 @@ class FileBrowser:
     def open(self, number: int, on_move: OnMove) -> GameScenes:
         replay, review = self.file.get(number), None
         if self.analysing:
-            setting = Setting(len(replay.players), replay.wall)
-            judge = load_judge(self._judge, setting, allow_code=self._allow_code)
-            review = review_of(replay, judge, on_move)
+            review = review_of(replay, self.judge_for(replay), on_move)
         names, self.number = [encodable(name) for name in replay.players], number
         source = f"{pasteable(self.file.path)} --game {number}"
         scenes = reviewed_scenes(review, names, source) if review else scenes_of(replay, names)
         return GameScenes(scenes, replay, review)
+
+    def judge_for(self, replay: Replay) -> BatchAgent:
+        setting = Setting(len(replay.players), replay.wall)
+        return load_judge(self._judge, setting, allow_code=self._allow_code)
 
     @property
     def place(self) -> str:

@@ -77,6 +77,11 @@ class LiveGame:
         waiting = self.game.is_over or self.awaits_deal
         return not waiting and self.game.current_player in self._agents
 
+    @property
+    def agent(self) -> BatchAgent:
+        """The agent that is to move."""
+        return self._agents[self.game.current_player]
+
     def restart(self, start: Game, moves: Sequence[Move], *, deal: bool = True) -> None:
         """Go to the position that these moves lead to or, with `deal=False`, to before its deal."""
         first = (
@@ -101,6 +106,10 @@ class LiveGame:
                     break
         self.deals = script
         self.restart(start, replay.moves)
+
+    def go_back(self, number: int) -> None:
+        """To the position after so many moves. The deals stay as they were."""
+        self.restart(self.start, [move for _, move in self.turns[:number]])
 
     def play(self, move: Move) -> list[Scene]:
         seat = self.game.current_player
@@ -128,7 +137,7 @@ class LiveGame:
     def agents_scenes(self) -> Iterator[Scene]:
         """Let the agents play until a person is to move or the game ends."""
         while self.agent_to_move:
-            yield from self.play(self._agents[self.game.current_player].act(self.game))
+            yield from self.play(self.agent.act(self.game))
 
     def replay(self, *, forfeit: int | None = None) -> Replay:
         replay = self._record(forfeit)

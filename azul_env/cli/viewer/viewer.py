@@ -36,6 +36,7 @@ Keys
   n, p                   next, previous game in the file
   a                      analysis on, off
   m                      next marked mistake
+  s                      whose mistakes: each seat's in turn, then everyone's
   t                      the position as one line of text
   ?                      this help
   q                      quit
@@ -47,11 +48,21 @@ Press any key."""
 
 
 class Viewer:
-    """With a `browser` it shows a file. Without, it plays a live game and leaves at its end."""
+    """A `browser` leads to a file's other games. A live game plays itself, and leaves at its end.
 
-    def __init__(self, shown: GameScenes, speed: float, browser: FileBrowser | None = None) -> None:
-        self._shown, self._speed, self._browser = shown, speed, browser
-        self._index, self._playing = 0, browser is None
+    With a `seat`, the key for the next mistake keeps to that player's.
+    """
+
+    def __init__(
+        self,
+        shown: GameScenes,
+        speed: float,
+        browser: FileBrowser | None = None,
+        seat: int | None = None,
+    ) -> None:
+        self._shown, self._speed, self._browser, self._seat = shown, speed, browser, seat
+        self._is_live = shown.replay is None
+        self._index, self._playing = 0, self._is_live
         self._helping, self._shows_text, self._notice = False, False, ""
         self._stepped_at = time.monotonic()
         actions: dict[tuple[str, ...], Callable[[], None]] = {
@@ -68,6 +79,7 @@ class Viewer:
             ("p",): lambda: self._change_game(-1),
             ("a",): self._switch_analysis,
             ("m",): self._next_mistake,
+            ("s",): self._next_seat,
             ("t",): self._switch_text,
         }
         self._actions = {key: action for keys, action in actions.items() for key in keys}
@@ -76,6 +88,7 @@ class Viewer:
     def run(self, index: int = 0) -> None:
         """Show the game until the user leaves, and keep the last scene on the normal screen."""
         self._index = index
+        self._shown.has(index)  # takes the scenes up to it
         self._screen.take()
         with ending_with(self._screen.give_back):
             while self._tick():
@@ -103,7 +116,7 @@ class Viewer:
         ended = self._scene.kind == (Kind.SUMMARY if self._shown.review else Kind.RESULT)
         if running and ended:
             self._playing = False
-        return not (running and ended and self._browser is None)
+        return not (running and ended and self._is_live)
 
     def _press(self, key: str) -> bool:
         self._notice = ""
@@ -146,7 +159,7 @@ class Viewer:
 
     def _switch_analysis(self) -> None:
         if (browser := self._browser) is None:
-            self._notice = "To analyse this game, use --save, and then azul replay."
+            self._notice = self._is_live * "To analyse this game, use --save, and then azul replay."
             return
         browser.analysing, moves_played = not browser.analysing, self._scene.moves_played
         if self._open(browser, browser.number):
@@ -166,12 +179,28 @@ class Viewer:
 
     def _next_mistake(self) -> None:
         review = self._shown.review
-        if review is None or not review.mistakes:
-            self._notice = "No mistake is marked." if review else "Press a to analyse first."
+        if review is None:
+            self._notice = "Press a to analyse first."
             return
         self._shown.has(sys.maxsize)  # takes every scene
-        places = [at for at, scene in enumerate(self._shown.scenes) if scene.kind == Kind.MISTAKE]
-        self._go(next((place for place in places if place > self._index), places[0]))
+        places = [
+            place
+            for place, scene in enumerate(self._shown.scenes)
+            if scene.kind == Kind.MISTAKE and self._seat in (None, scene.mover)
+        ]
+        if places:
+            self._go(next((place for place in places if place > self._index), places[0]))
+        else:
+            self._notice = f"No mistake of {self._whose()} is marked."
+
+    def _next_seat(self) -> None:
+        seat = 0 if self._seat is None else self._seat + 1
+        self._seat = seat if seat < len(self._scene.boards) else None
+        self._notice = f"m goes to the mistakes of {self._whose()}."
+
+    def _whose(self) -> str:
+        names = {seat: board.name for seat, board in enumerate(self._scene.boards)}
+        return "any player" if self._seat is None else names.get(self._seat, f"seat {self._seat}")
 
     def _switch_text(self) -> None:
         self._shows_text = not self._shows_text
@@ -196,7 +225,7 @@ class Viewer:
         ink, replay = current_ink(), self._shown.replay
         move = f"move {self._scene.moves_played}"
         parts = [
-            self._browser.place if self._browser else "live",
+            self._browser.place if self._browser else "live" if self._is_live else "review",
             f"{move}/{len(replay.moves)}" if replay else move,
             f"{'playing' if self._playing else 'paused'} {self._speed:.4g}/s",
         ]
