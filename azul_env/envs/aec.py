@@ -18,6 +18,7 @@ from azul_env.compiled.machine import Floats, wide
 from azul_env.encoding.observation import Mask, observation_size, write_mask, write_observation
 from azul_env.envs.batch import Episodes, has_ended
 from azul_env.envs.episode import Episode, OneGameEnv
+from azul_env.envs.observations import space_of
 from azul_env.envs.options import METADATA, Options, checked_render_mode
 from azul_env.envs.rewards import PlainReward, Reward, pay
 from azul_env.rules.rng import checked_seed
@@ -44,14 +45,15 @@ class AzulAECEnv(OneGameEnv, AECEnv):
         reward: str | Mapping[str, float] = "win",
         illegal: str = "forfeit",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
+        observation: str = "flat",
         render_mode: str | None = None,
     ) -> None:
-        options = Options.checked(num_players, wall, reward, illegal, max_rounds)
+        options = Options.checked(num_players, wall, reward, illegal, max_rounds, observation)
         seats, actions = range(options.setting.num_players), options.setting.num_actions
         self.metadata = {**METADATA, "name": "Azul-v0", "is_parallelizable": False}
         self.render_mode = checked_render_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in seats]
-        self.state_space = options.observation_space()
+        self.state_space = space_of(options.setting, "flat")
         self.action_spaces = {agent: options.action_space() for agent in self.possible_agents}
         self.observation_spaces = {
             agent: spaces.Dict(
@@ -122,13 +124,15 @@ class AzulAECEnv(OneGameEnv, AECEnv):
         if self.render_mode == "human":
             self.render()
 
-    def observe(self, agent: str) -> dict[str, NDArray[Any]]:
+    def observe(self, agent: str) -> dict[str, Any]:
         episode, seat, (size, actions) = self.episode, self._seats.get(agent), self._sizes
         if seat is None or episode.seed is None:
             episode.check_has_begun()
             raise AzulError(f"Unknown agent {quote(agent)}. {suggest(agent, self._seats)}")
         observation, mask = np.empty(size, _FLOAT32), np.empty(actions, _INT8)
         _observe(episode.states, episode.episodes, seat, observation, mask)
+        if episode.options.observation != "flat":
+            observation = episode.in_form(observation)
         return {"observation": observation, "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:

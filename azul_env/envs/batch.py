@@ -1,14 +1,14 @@
 """Many games, stepped together in compiled code. Every form of the env rests on it."""
 
 import contextlib
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams, open_streams
+from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
 from azul_env.compiled.jit import compiled, kernel
 from azul_env.compiled.machine import Floats, wide
 from azul_env.compiled.vectors import prefetch_ahead
@@ -20,6 +20,8 @@ from azul_env.encoding.observation import (
     write_position,
     write_projection,
 )
+from azul_env.envs.observations import in_form
+from azul_env.envs.opponents import CALLER, Roster, draw_opponent
 from azul_env.envs.options import DRAWN_SEAT, EVERY_SEAT, Options, Start
 from azul_env.envs.referee import Referee
 from azul_env.envs.rewards import ACCOUNT, PlainReward, Reward, open_account, pay
@@ -42,14 +44,15 @@ from azul_env.support.errors import IllegalMoveError
 from azul_env.support.pickling import Saved
 
 NO_ACTION = -1  # for a game that is to sit a step out, unpaid
-_CALLER, _ANY_OPPONENT = 0, -1  # besides an opponent's number
+_ANY_OPPONENT = -1  # in the place of an opponent's number
 _LONG, _BYTE, _FLAG = map(np.dtype, (np.int64, np.int8, bool))  # quicker to allocate with
 
 EPISODE = np.dtype(
     [
         ("account", ACCOUNT),
         ("next_seed", np.uint64),
-        ("next_seat", np.int64),  # the caller's, or EVERY_SEAT or DRAWN_SEAT
+        ("next_seat", np.int32),  # the caller's, or EVERY_SEAT or DRAWN_SEAT
+        ("lineup", np.int32),  # in the roster: the pools that the next episode draws from
         ("seat", np.int64),  # the caller's, or EVERY_SEAT
         ("opponents", np.int32, MAX_PLAYERS),  # the number of the one so many seats after that
     ]
@@ -91,13 +94,14 @@ class Batch:
     """
 
     def __init__(self, options: Options, size: int) -> None:
-        self.options, self.setting, self.referee = options, options.setting, Referee(options, size)
+        self.options = options._replace(opponents=())  # the roster has those, and they may change
+        self.setting, self.referee = options.setting, Referee(options, size)
         self.every_row, self.reward = np.arange(size), tuple(options.reward)
         self._empty_table = empty_table(self.setting, options.max_rounds)
         self.states, self.episodes = self._empty_table.repeat(size), np.zeros(size, EPISODE)
         self.scripts: dict[int, Script] = {}  # of the games that have scripted deals to come
         self.is_playing = False  # until a reset, and after an opponent raises in mid-step
-        self.opponents: list[BatchAgent] = []  # numbered from 1
+        self.roster = Roster()
         self.seat_opponents(options, self.every_row)
         self._streams = np.zeros((size, MAX_PLAYERS), np.uint64)
         self._projections = np.zeros((size, self.setting.num_players), PROJECTION)
@@ -105,12 +109,24 @@ class Batch:
         self._masks_shape = size, self.setting.num_actions
 
     def seat_opponents(self, options: Options, rows: Rows) -> None:
-        """Give these games the opponents and the seat of `options`."""
-        self.opponents = list(dict.fromkeys([*self.opponents, *options.opponents]))
+        """Give these games the opponents and the seat of `options`, from their next episodes on."""
         self.episodes["next_seat"][rows] = options.seat if options.opponents else EVERY_SEAT
-        self.episodes["opponents"][rows] = _CALLER
-        for distance, opponent in enumerate(options.opponents, 1):
-            self.episodes["opponents"][rows, distance] = 1 + self.opponents.index(opponent)
+        self.roster = self.roster.assigning(options.opponents, self.episodes, rows)
+
+    def set_opponents(self, opponents: Mapping[int, object]) -> None:
+        """Seat a user's `opponent` in each of these rows. If one is refused, nothing changes."""
+        seat = None if self.options.seat == DRAWN_SEAT else self.options.seat
+        alike: dict[object, list[int]] = {}  # so that each is loaded once, and moves in one batch
+        for row, opponent in opponents.items():
+            key = opponent if isinstance(opponent, str) else id(opponent)
+            alike.setdefault(key, []).append(row)
+        checked = [self.options.against(opponents[rows[0]], seat) for rows in alike.values()]
+        for options, rows in zip(checked, alike.values(), strict=True):
+            self.seat_opponents(options, np.array(rows))
+
+    def opponent_at(self, row: int) -> Any:
+        """The `opponent` of this row's next episodes, with specs loaded as agents."""
+        return self.roster.as_argument(self.episodes["lineup"][row])
 
     def reset(self, rows: Rows, start: Start | None = None) -> None:
         """Start new games from their `next_seed`s, and play on to the caller's turn."""
@@ -121,16 +137,17 @@ class Batch:
 
     def deal(self, rows: Rows, start: Start | None = None) -> None:
         states, script = start or (self._empty_table, ())
-        _start(self.states, self.episodes, self._streams, self._projections, rows, states,
-               start is None, self.reward)  # fmt: skip
+        _start(self.states, self.episodes, self._streams, self._projections, self.roster.pools,
+               rows, states, start is None, self.reward)  # fmt: skip
         if script or self.scripts:
             scripts = self.scripts | dict.fromkeys(rows.tolist(), script)
             self.scripts = {row: each for row, each in scripts.items() if each}
 
     def let_opponents_move(self, rows: Rows) -> None:
-        while self.opponents and len(rows := self._waiting_for(_ANY_OPPONENT, rows)):
-            for number, opponent in enumerate(self.opponents, 1):
-                own = rows if len(self.opponents) == 1 else self._waiting_for(number, rows)
+        opponents = self.roster.agents
+        while opponents and len(rows := self._waiting_for(_ANY_OPPONENT, rows)):
+            for number, opponent in enumerate(opponents, 1):
+                own = rows if len(opponents) == 1 else self._waiting_for(number, rows)
                 if len(own):
                     opponent.choose(self.states, own, self._streams, self._chosen)
                     self._play(own, self._chosen, self._chosen)
@@ -179,6 +196,10 @@ class Batch:
         masks, scores = np.empty(self._masks_shape, _BYTE), np.empty((size, players), _LONG)
         return View(observations, masks, np.empty(size, _LONG), scores, np.empty(size, _LONG))
 
+    def in_form(self, observations: Floats) -> Any:
+        """Flat observations, of the shape (..., size), in the form that the user asked for."""
+        return in_form(observations, self.setting, self.options.observation)
+
     def game_at(self, row: int) -> Game:
         """A game that shares this row's memory."""
         return game_view(self.states[row : row + 1], self.scripts.get(row, ()))
@@ -205,8 +226,9 @@ class Batch:
     def saved(self) -> Saved:
         """For an env's pickle."""
         return {
-            "options": self.options._replace(opponents=())._asdict(),
-            "opponents": self.opponents,
+            "options": self.options._asdict(),
+            "opponents": self.roster.agents,
+            "lineups": self.roster.lineups,
             "states": self.states,
             "episodes": self.episodes,
             "streams": self._streams,
@@ -219,7 +241,8 @@ class Batch:
     def restored(cls, saved: Saved) -> Self:
         batch = cls(Options(**saved["options"]), len(saved["states"]))
         batch.states[:], batch.episodes[:] = saved["states"], saved["episodes"]
-        batch.opponents, batch._streams[:] = list(saved["opponents"]), saved["streams"]
+        batch.roster = Roster(saved["opponents"], saved["lineups"])
+        batch._streams[:] = saved["streams"]
         batch.scripts, batch.is_playing = dict(saved["scripts"]), saved["is_playing"]
         batch.referee.has_logged = saved["has_logged"]
         return batch
@@ -251,6 +274,7 @@ def _start(
     episodes: Episodes,
     streams: Streams,
     projections: Projections,
+    pools: NDArray[np.void],
     rows: Rows,
     start: States,
     needs_deal: bool,
@@ -265,8 +289,11 @@ def _start(
             start_game(state, seed)
         else:
             seed_deals(state, seed)
-        _, drawn = draw_below(open_stream(seed, SEAT_DRAW), player_count(state))
+        stream, drawn = draw_below(open_stream(seed, SEAT_DRAW), player_count(state))
         episode["seat"] = drawn if episode["next_seat"] == DRAWN_SEAT else episode["next_seat"]
+        for distance in range(1, player_count(state)):
+            pool = pools[episode["lineup"], distance]
+            stream, episode["opponents"][distance] = draw_opponent(pool, stream)
         open_streams(seed, streams[row])
         open_account(state, Reward(*reward), episode["account"])
         for player in range(player_count(state)):
@@ -309,7 +336,7 @@ def _keep_waiting(states: States, episodes: Episodes, opponent: int, rows: Rows)
         state, episode = states[row], episodes[row]
         distance = seat_after(state, state["players"] - episode["seat"], wide(state["to_move"]))
         mover = episode["opponents"][distance]
-        is_its_turn = mover != _CALLER if opponent == _ANY_OPPONENT else mover == opponent
+        is_its_turn = mover != CALLER if opponent == _ANY_OPPONENT else mover == opponent
         rows[count] = row
         count += 1 if is_its_turn and not has_ended(state, episode) else 0
     return count

@@ -61,7 +61,7 @@ class Episode(Batch):
         players, episode = self.setting.num_players, self.episodes[0]
         if episode["seat"] == EVERY_SEAT:
             return tuple(f"player_{seat}" for seat in range(players))
-        names = ["agent", *(opponent.name for opponent in self.opponents)]
+        names = ["agent", *(opponent.name for opponent in self.roster.agents)]
         by_seat = np.roll(episode["opponents"][:players], episode["seat"])
         return tuple(names[number] for number in by_seat)
 

@@ -8,10 +8,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from azul_env.agents.protocol import BatchAgent
-from azul_env.agents.specs import batch_agent
 from azul_env.encoding.games import Games, setting_in, states_in
-from azul_env.encoding.observation import observation_bounds
+from azul_env.envs.observations import FORMS, space_of
+from azul_env.envs.opponents import Lineup, checked_lineup
 from azul_env.envs.rewards import Reward, checked_reward
 from azul_env.rules.dealing import Script, deal_scripted
 from azul_env.rules.game import Game, checked_max_rounds, game_view, states_of
@@ -38,43 +37,40 @@ class Options(NamedTuple):
     reward: Reward
     raises: bool  # on an illegal move, which otherwise forfeits
     max_rounds: int
-    opponents: tuple[BatchAgent, ...] = ()
+    opponents: Lineup = ()
     seat: int = DRAWN_SEAT
+    observation: str = "flat"  # one of FORMS
 
     @classmethod
     def checked(
-        cls, num_players: object, wall: object, reward: object, illegal: object, max_rounds: object
+        cls,
+        num_players: object,
+        wall: object,
+        reward: object,
+        illegal: object,
+        max_rounds: object,
+        observation: object = "flat",
     ) -> "Options":
         return cls(
             Setting.checked(num_players, wall),
             checked_reward(reward),
             one_of("value of illegal:", illegal, ("forfeit", "raise")) == "raise",
             checked_max_rounds(max_rounds),
+            observation=one_of("observation", observation, FORMS),
         )
 
     def against(self, opponent: object, seat: object) -> "Options":
         """The same, for a caller who plays one seat."""
-        others = self.setting.num_players - 1
         if opponent is None:
             if seat is not None:
                 raise AzulError("With opponent=None you play every seat, so leave out seat.")
-            return self
-        if not isinstance(opponent, list | tuple):
-            opponents = (batch_agent(opponent).in_env(),) * others
-        elif len(opponent) == others:
-            opponents = tuple(batch_agent(each).in_env() for each in opponent)
-        else:
-            raise AzulError(
-                f"With {others + 1} players, give one opponent or a list of {others}, "
-                f"not of {len(opponent)}."
-            )
-        for each in opponents:
-            each.check(self.setting)
-        seat = DRAWN_SEAT if seat is None else whole_number("seat", seat, 0, others)
-        return self._replace(opponents=opponents, seat=seat)
+            return self._replace(opponents=())
+        last_seat = self.setting.num_players - 1
+        seat = DRAWN_SEAT if seat is None else whole_number("seat", seat, 0, last_seat)
+        return self._replace(opponents=checked_lineup(opponent, self.setting), seat=seat)
 
     def observation_space(self) -> spaces.Space[Any]:
-        return spaces.Box(*observation_bounds(self.setting), dtype=np.float32)
+        return space_of(self.setting, self.observation)
 
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.setting.num_actions)

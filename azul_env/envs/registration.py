@@ -30,6 +30,7 @@ def env(
     reward: str | Mapping[str, float] = "win",
     illegal: str = "forfeit",
     max_rounds: int = 50,
+    observation: str = "flat",
     render_mode: str | None = None,
 ) -> "AzulAECEnv":
     """The PettingZoo AEC environment, as `pettingzoo.make("aec", "Azul-v0", ...)` makes it."""

@@ -52,6 +52,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
         reward: str | Mapping[str, float] = "win",
         illegal: str = "forfeit",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
+        observation: str = "flat",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
@@ -59,7 +60,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
         max_episode_steps: int | None = None,
         disable_env_checker: bool | None = None,  # `make` takes it; a vector env has no checker
     ) -> None:
-        options = Options.checked(num_players, wall, reward, illegal, max_rounds)
+        options = Options.checked(num_players, wall, reward, illegal, max_rounds, observation)
         options = options.against(opponent, seat)
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self.autoreset_mode = _checked_mode(autoreset_mode)
@@ -78,7 +79,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Infos | None = None
-    ) -> tuple[Floats, Infos]:
+    ) -> tuple[Any, Infos]:
         batch, chosen = self._batch, self._games_to_reset(options)
         rows, position = chosen.nonzero()[0], batch.options.position_in(options, chosen)
         self._set_seeds(seed, chosen)
@@ -88,9 +89,10 @@ class AzulVectorEnv(Pickled, VectorEnv):
         view = batch.observe_into(self._blank_view(), batch.every_row)
         if self.render_mode == "human":
             self.render()
-        return view.observations, _with_flags(view.infos(np.zeros(view.scores.shape)), chosen)
+        infos = _with_flags(view.infos(np.zeros(view.scores.shape)), chosen)
+        return batch.in_form(view.observations), infos
 
-    def step(self, actions: Any) -> tuple[Floats, Doubles, Flags, Flags, Infos]:
+    def step(self, actions: Any) -> tuple[Any, Doubles, Flags, Flags, Infos]:
         batch = self._batch
         batch.check_is_playing()
         if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
@@ -117,7 +119,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
             infos |= self._restart_at_once(ended, view, outcome.rewards)
         if self.render_mode == "human":
             self.render()
-        return view.observations, reward, outcome.ended, truncated, infos
+        return batch.in_form(view.observations), reward, outcome.ended, truncated, infos
 
     @property
     def games(self) -> Games:
@@ -140,10 +142,21 @@ class AzulVectorEnv(Pickled, VectorEnv):
         forfeits = self._batch.episodes["account"]["forfeit"].tolist()
         return tuple(map(draw, self.games, forfeits, itertools.repeat(self.render_mode)))
 
+    def set_opponent(self, opponent: Any) -> None:
+        """Play this `opponent` in every game, from its next episode on."""
+        self._batch.set_opponents(dict.fromkeys(range(self.num_envs), opponent))
+
+    opponent = property(lambda self: self._batch.opponent_at(0), set_opponent)  # the first game's
+
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """For each game, what a Gymnasium view's attribute would be, or its method would return."""
         if name in ("action_masks", "state", "render"):
             return tuple(getattr(self, name)(*args, **kwargs))
+        if name == "set_opponent":
+            self.set_opponent(*args, **kwargs)
+            return (None,) * self.num_envs
+        if name == "opponent":
+            return tuple(map(self._batch.opponent_at, range(self.num_envs)))
         if name == "game":
             self._batch.check_is_playing()
             return tuple(self._batch.game_at(row).copy() for row in range(self.num_envs))
@@ -161,13 +174,16 @@ class AzulVectorEnv(Pickled, VectorEnv):
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Keep a value for each game, or one for all, under a name of your own."""
-        if name == "game" or hasattr(self, name):
+        """Give each game a value, or all the same: its `opponent`, or a name of your own."""
+        if name != "opponent" and (name == "game" or hasattr(self, name)):
             raise AttributeError(f"The batched games' {name!r} cannot be set. {_USE_SYNC}")
         values = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
             raise AzulError(f"Give one value or a list of {self.num_envs}, not of {len(values)}.")
-        self._own_values[name] = tuple(values)
+        if name == "opponent":
+            self._batch.set_opponents(dict(enumerate(values)))
+        else:
+            self._own_values[name] = tuple(values)
 
     def close_extras(self, **kwargs: Any) -> None:
         self._executors.clear()  # an executor's threads end when it is dropped
@@ -203,7 +219,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
     def _on_threads(self, work: Callable[[Rows], None], rows: Rows) -> None:
         """Work on these games. An opponent in Python may have a state, so it gets one thread."""
         self._batch.is_playing = False
-        if self._threads > 1 and all(opponent.compiled for opponent in self._batch.opponents):
+        if self._threads > 1 and all(opponent.compiled for opponent in self._batch.roster.agents):
             parts = np.array_split(rows, max(self._threads, len(rows) // _GAMES_IN_A_PART))
             self._share_out(work, parts)
         else:
@@ -242,7 +258,7 @@ class AzulVectorEnv(Pickled, VectorEnv):
     def _restart_at_once(self, ended: Flags, view: View, rewards: Doubles) -> Infos:
         """Put new games in the place of those that ended. Returns the infos that tell of those."""
         rows, observations, infos = ended.nonzero()[0], np.full(len(ended), None), {}
-        observations[rows] = np.fromiter(view.observations[rows], object)
+        observations[rows] = np.fromiter(map(self._batch.in_form, view.observations[rows]), object)
         for key, values in view.infos(rewards).items():
             infos[key] = np.zeros(values.shape, values.dtype)
             infos[key][rows] = values[rows]

@@ -103,14 +103,16 @@ def _recorder(old: Attributes) -> Saved:
 def _batch(batches: list[Any], options: Any, referee: Any, is_playing: bool) -> Saved:
     """An env's games were split among several batches, each with opponents of its own."""
     opponents = list(dict.fromkeys(each for batch in batches for each in batch._opponents))
+    lineups = [_lineup(batch) for batch in batches]
     episodes, scripts = list[Any](), dict[int, Any]()
-    for batch in batches:
+    for number, batch in enumerate(batches):
         first_row = sum(len(each) for each in episodes)
         scripts |= {first_row + row: each for row, each in getattr(batch, "scripts", {}).items()}
-        episodes.append(_episodes(batch, opponents))
+        episodes.append(_episodes(batch, number, opponents))
     return {
         "options": options._replace(opponents=())._asdict(),
         "opponents": opponents,
+        "lineups": lineups,
         "states": np.concatenate([batch.states for batch in batches], dtype=STATE),
         "episodes": np.concatenate(episodes),
         "streams": np.concatenate([batch._streams for batch in batches]),
@@ -120,14 +122,23 @@ def _batch(batches: list[Any], options: Any, referee: Any, is_playing: bool) -> 
     }
 
 
-def _episodes(batch: Any, opponents: list[Any]) -> Any:
+def _lineup(batch: Any) -> tuple[dict[Any, float], ...]:
+    """Bit `d` of an opponent's entry said that it sat `d` seats after the caller."""
+    return tuple(
+        {opponent: 1.0}
+        for distance in range(1, batch.setting.num_players)
+        for opponent, bits in batch._opponents.items()
+        if bits >> distance & 1
+    )
+
+
+def _episodes(batch: Any, lineup: int, opponents: list[Any]) -> Any:
     episodes = np.zeros(len(batch.episodes), EPISODE)
     for name in batch.episodes.dtype.names:
         episodes[name] = batch.episodes[name]
-    episodes["next_seat"] = batch._seat
-    for opponent, bits in batch._opponents.items():  # bit `d`: it sits `d` seats after the caller
-        distances = [distance for distance in range(bits.bit_length()) if bits >> distance & 1]
-        episodes["opponents"][:, distances] = 1 + opponents.index(opponent)
+    episodes["next_seat"], episodes["lineup"] = batch._seat, lineup
+    for distance, (opponent,) in enumerate(_lineup(batch), 1):
+        episodes["opponents"][:, distance] = 1 + opponents.index(opponent)
     return episodes
 
 

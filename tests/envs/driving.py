@@ -2,6 +2,7 @@
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 import azul_env
 from azul_env.rules.setting import DESTINATIONS, FLOOR
@@ -32,6 +33,24 @@ def pick(masks, rng):
     """A legal action for each mask, seldom to the floor; any action for an empty mask."""
     to_floor = np.arange(masks.shape[-1]) % DESTINATIONS == FLOOR
     return (masks * (1 + rng.random(masks.shape) * np.where(to_floor, 0.8, 1))).argmax(axis=-1)
+
+
+def run(envs, steps, seed=0):
+    """Every result of seeded play, in which about one action in a hundred is unmasked."""
+    rng = np.random.default_rng(seed)
+    results = [envs.reset(seed=seed)]
+    for _ in range(steps):
+        masks = results[-1][-1]["action_mask"]
+        results.append(envs.step(pick(masks | (rng.random((len(masks), 1)) < 0.01), rng)))
+        if (
+            envs.autoreset_mode is AutoresetMode.DISABLED
+            and (ended := np.logical_or(*results[-1][2:4])).any()
+        ):
+            observations, infos = envs.reset(options={"reset_mask": ended})
+            masks = np.where(ended[:, None], infos["action_mask"], results[-1][-1]["action_mask"])
+            flags = {key: value for key, value in infos.items() if key.startswith("_")}
+            results.append((observations, {"action_mask": masks, **flags}))
+    return results
 
 
 def assert_same(found, expected):

@@ -17,27 +17,9 @@ from azul_env.agents.random_bot import RandomBot
 from azul_env.encoding.observation import encode
 from azul_env.envs.batch import Batch
 from azul_env.envs.options import Options
-from tests.envs.driving import LAST_MOVE, aec, assert_same, pick, single, vector
+from tests.envs.driving import LAST_MOVE, aec, assert_same, pick, run, single, vector
 from tests.pickled import rising_logits
 from tests.playing import in_every_setting
-
-
-def run(envs, steps, seed=0):
-    """Every result of seeded play, in which about one action in a hundred is unmasked."""
-    rng = np.random.default_rng(seed)
-    results = [envs.reset(seed=seed)]
-    for _ in range(steps):
-        masks = results[-1][-1]["action_mask"]
-        results.append(envs.step(pick(masks | (rng.random((len(masks), 1)) < 0.01), rng)))
-        if (
-            envs.autoreset_mode is AutoresetMode.DISABLED
-            and (ended := np.logical_or(*results[-1][2:4])).any()
-        ):
-            observations, infos = envs.reset(options={"reset_mask": ended})
-            masks = np.where(ended[:, None], infos["action_mask"], results[-1][-1]["action_mask"])
-            flags = {key: value for key, value in infos.items() if key.startswith("_")}
-            results.append((observations, {"action_mask": masks, **flags}))
-    return results
 
 
 @in_every_setting

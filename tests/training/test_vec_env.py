@@ -1,6 +1,8 @@
 """The batched games as a stable-baselines3 `VecEnv`."""
 
+import os
 import random
+import warnings
 
 import gymnasium
 import numpy as np
@@ -9,15 +11,18 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
 from azul_env import Game, IllegalMoveError, observe
 from azul_training import make_vec_env
+from tests.envs.driving import assert_same
 from tests.playing import in_every_setting
 
 
 @in_every_setting
-@pytest.mark.parametrize("opponent", [None, "greedy"])
+@pytest.mark.parametrize("opponent", [None, "greedy", {"greedy": 1, "random": 2}], ids=str)
+@pytest.mark.filterwarnings("ignore:With opponent=None")
 def test_it_agrees_with_the_vector_env_step_for_step(setting, opponent):
     options = {**setting._asdict(), "opponent": opponent, "reward": "margin", "max_rounds": 2}
     ours, rng, games = make_vec_env(4, seed=5, **options), np.random.default_rng(0), 0
@@ -100,3 +105,78 @@ def test_episodes_are_reported_as_sb3s_monitor_reports_them():
                     theirs["episode"][key] for key in "rl"
                 ]
     assert compared > 8
+
+
+def test_playing_every_seat_gets_a_warning_that_points_to_self_play():
+    with pytest.warns(UserWarning, match=r"wrong return.*azul_training\.SelfPlay"):
+        make_vec_env(2, opponent=None)
+    with warnings.catch_warnings(action="error"):
+        make_vec_env(2)
+
+
+def monitored(**options):
+    return lambda: Monitor(gymnasium.make("azul_env:Azul-v0", max_rounds=1, **options))
+
+
+def play(env, steps, change=lambda env: None):
+    env.seed(0)
+    seen = [env.reset()]
+    change(env)
+    for _ in range(steps):
+        observations, _, _, infos = env.step(get_action_masks(env).argmax(axis=1))
+        seen += [observations, [info.get("terminal_observation") for info in infos]]
+    env.close()
+    return seen
+
+
+@pytest.mark.parametrize("kind", [DummyVecEnv, SubprocVecEnv])
+@pytest.mark.parametrize("call", [("set_attr", "opponent"), ("env_method", "set_opponent")])
+def test_one_call_changes_the_opponent_in_ours_and_under_wrappers_in_sb3s_own(kind, call):
+    def change(env):
+        getattr(env, call[0])(call[1], {"random": 1, "heuristic": 1}, indices=[1])
+        first, second = env.get_attr("opponent")
+        assert (first.name, [each.name for each in second]) == ("greedy", ["random", "heuristic"])
+
+    expected = play(make_vec_env(2, max_rounds=1), 30, change)
+    assert not np.array_equal(expected[-2], play(make_vec_env(2, max_rounds=1), 30)[-2])
+    options = {"start_method": "fork"} if kind is SubprocVecEnv and hasattr(os, "fork") else {}
+    assert_same(play(kind([monitored()] * 2, **options), 30, change), expected)
+
+
+class OwnOpponent(gymnasium.Wrapper):
+    def __init__(self, env):
+        super().__init__(env)
+        self.opponent = "mine"
+
+
+@pytest.mark.parametrize("outer", [Monitor, lambda env: env])
+def test_a_wrapper_with_an_opponent_of_its_own_keeps_it_from_the_env(outer):
+    own = OwnOpponent(gymnasium.make("azul_env:Azul-v0", opponent=None))
+    DummyVecEnv([lambda: outer(own)]).set_attr("opponent", "still mine")
+    assert (own.opponent, own.unwrapped.opponent) == ("still mine", None)
+    del own.opponent
+    assert not hasattr(own, "opponent")
+
+
+def test_around_another_env_opponent_is_an_ordinary_attribute():
+    env = Monitor(gymnasium.make("CartPole-v1"))
+    DummyVecEnv([lambda: env]).set_attr("opponent", 1)
+    assert env.opponent == 1
+    assert not env.env.has_wrapper_attr("opponent")
+
+
+def test_set_attr_changes_the_opponent_and_nothing_else():
+    env = VecMonitor(make_vec_env(3))
+    env.set_attr("opponent", "random", indices=-1)
+    assert [each.name for each in env.get_attr("opponent")] == ["greedy", "greedy", "random"]
+    with pytest.raises(AttributeError, match="but 'opponent'"):
+        env.set_attr("seat", 0)
+
+
+def test_dict_observations_are_those_of_single_envs_and_stock_maskable_ppo_trains_on_them():
+    expected = play(DummyVecEnv([monitored(observation="dict")] * 2), 12)
+    assert_same(play(make_vec_env(2, max_rounds=1, observation="dict"), 12), expected)
+    env = make_vec_env(4, observation="dict", illegal="raise")
+    assert (
+        MaskablePPO("MultiInputPolicy", env, n_steps=16, n_epochs=1).learn(64).num_timesteps == 64
+    )

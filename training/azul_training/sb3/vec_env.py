@@ -1,6 +1,7 @@
 """The batched games as a stable-baselines3 `VecEnv`: the only user of that library's `_` names."""
 
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -44,7 +45,7 @@ class BatchVecEnv(Pickled, VecEnv):
         self._seeds = [first + game for game in range(self.num_envs)]
         return self._seeds
 
-    def reset(self) -> Floats:
+    def reset(self) -> Any:
         self.deal()
         self._open_episodes()
         return self._observe()
@@ -75,7 +76,7 @@ class BatchVecEnv(Pickled, VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for row, final, scores in zip(ended.nonzero()[0], finals, self.final_scores, strict=True):
             infos[row] = {
-                "terminal_observation": final,
+                "terminal_observation": self._batch.in_form(final),
                 "TimeLimit.truncated": False,
                 "scores": scores,
                 "episode": {  # as stable-baselines3's `Monitor` gives it
@@ -107,19 +108,32 @@ class BatchVecEnv(Pickled, VecEnv):
         """A copy of the games' states."""
         return join_records([self._batch.states])
 
+    def set_opponent(self, opponent: Any, indices: VecEnvIndices = None) -> None:
+        """Play this `opponent` in these games, by default all, from their next episodes on."""
+        self._batch.set_opponents(dict.fromkeys(self._get_indices(indices), opponent))
+
+    opponent = property(lambda self: self._batch.opponent_at(0), set_opponent)  # the first game's
+
     def env_method(
-        self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
+        if method_name == "set_opponent":
+            self.set_opponent(*args, **kwargs, indices=indices)  # type: ignore[misc]
+            return [None for _ in self._get_indices(indices)]
         if method_name != "action_masks":
             raise AttributeError(f"The batched games have no method {method_name!r}.")
         masks = self.action_masks()
         return masks if indices is None else masks[list(self._get_indices(indices))]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name == "opponent":
+            return [self._batch.opponent_at(row) for row in self._get_indices(indices)]
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError("The batched games have no attributes of their own to set.")
+        if attr_name != "opponent":
+            raise AttributeError("The batched games have no attribute to set but 'opponent'.")
+        self.set_opponent(value, indices)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
@@ -153,9 +167,9 @@ class BatchVecEnv(Pickled, VecEnv):
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._opened_at = time.time()
 
-    def _observe(self) -> Floats:
+    def _observe(self) -> Any:
         observations, self._masks, *_ = self._batch.observe()
-        return observations
+        return self._batch.in_form(observations)
 
 
 def join_records(arrays: Sequence[NDArray[np.void]]) -> NDArray[np.void]:
@@ -173,10 +187,19 @@ def make_vec_env(
     reward: str | Mapping[str, float] = "win",
     illegal: str = "forfeit",
     max_rounds: int = DEFAULT_MAX_ROUNDS,
+    observation: str = "flat",
     seed: int | None = None,
 ) -> VecEnv:
     """The batched env for stable-baselines3. The arguments are those of the Gymnasium forms."""
-    options = Options.checked(num_players, wall, reward, illegal, max_rounds)
+    options = Options.checked(num_players, wall, reward, illegal, max_rounds, observation)
+    if opponent is None:
+        warnings.warn(
+            "With opponent=None the learner moves for every seat, and stock MaskablePPO adds all "
+            "their rewards into one return. That is the wrong return, and it learns next to "
+            "nothing. For self-play, leave out opponent, and use the callback "
+            "azul_training.SelfPlay.",
+            stacklevel=2,
+        )
     env = BatchVecEnv([(options.against(opponent, seat), whole_number("num_envs", num_envs, 1))])
     env.seed(seed)
     return env
