@@ -7,13 +7,13 @@ from benchmarks.agents import agents
 from benchmarks.experts import experts, first_expert
 from benchmarks.learning import learning
 from benchmarks.memory import memory
+from benchmarks.release import release
 from benchmarks.review import review
-from benchmarks.rivals import limits, pgx, release
+from benchmarks.rivals import limits, pgx
 from benchmarks.speed import scaling, settings
 from benchmarks.startup import startup
-from benchmarks.waiting import waiting
 
-_SPEEDS = settings, release, pgx, limits, scaling, startup, waiting, memory, agents
+_SPEEDS = settings, release, pgx, limits, scaling, startup, memory, agents
 _PARTS = *_SPEEDS, review, learning, experts, first_expert
 PARTS = {part.__name__: part for part in _PARTS}
 

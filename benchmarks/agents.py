@@ -1,7 +1,7 @@
-"""How fast the built-in agents move."""
+"""How fast the built-in agents move, in processor time."""
 
 from collections.abc import Iterator
-from time import perf_counter
+from time import process_time
 
 from azul_env import Game, load_agent
 from azul_env.agents.search import SearchBot
@@ -22,10 +22,10 @@ def agents() -> Iterator[Check]:
         for setting in SETTINGS:
             games = list(_positions(setting))[::every]
             agent.act(games[0])
-            start = perf_counter()
+            start = process_time()
             for game in games:
                 agent.act(game)
-            milliseconds = 1000 * (perf_counter() - start) / len(games)
+            milliseconds = 1000 * (process_time() - start) / len(games)
             yield Check(f"{spec}, {setting}: a move", milliseconds, "ms", at_most=most)
 
 
@@ -33,9 +33,9 @@ def _search_speed(bot: SearchBot) -> tuple[float, float]:
     """Millions of nodes a second, and milliseconds a move."""
     states = [states_of(game) for game in _positions(Setting())]
     bot.search(states[0])
-    start = perf_counter()
+    start = process_time()
     nodes = sum(int(bot.search(each)["nodes"]) for each in states)
-    seconds = perf_counter() - start
+    seconds = process_time() - start
     return nodes / seconds / 1e6, 1000 * seconds / len(states)
 
 

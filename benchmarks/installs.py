@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-FIRST_RELEASE = "c81ab3b"
+FIRST_RELEASE, LAST_RELEASE = "c81ab3b", "7ce0d95"
 PGX = ("pgx==2.6.0", "jax==0.10.2")
 
 
@@ -16,13 +16,13 @@ class Install(NamedTuple):
     python: str | Path = sys.executable
     packages: Path | None = None  # found before the Python's own
 
-    def start(self, *arguments: str | Path, **variables: str) -> subprocess.Popen[str]:
+    def start(self, *arguments: str | Path) -> subprocess.Popen[str]:
         """A new process, on one core: the same core for every install."""
         path = {"PYTHONPATH": str(self.packages)} if self.packages else {}
         core = {max(os.sched_getaffinity(0))}
         return subprocess.Popen(
             [self.python, "-P", *arguments],
-            env=os.environ | path | variables,
+            env=os.environ | path,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -34,9 +34,17 @@ TODAY = Install()
 
 
 def first_release() -> Install:
-    """Its packages alone, so that it runs on the same libraries as today's code."""
-    folder = ROOT / ".venv-release"
-    source = f"git+{ROOT.as_uri()}@{FIRST_RELEASE}"
+    return _release(FIRST_RELEASE)
+
+
+def last_release() -> Install:
+    return _release(LAST_RELEASE)
+
+
+def _release(commit: str) -> Install:
+    """Its packages alone, so that it runs on the same libraries as the checkout."""
+    folder = ROOT / f".venv-{commit}"
+    source = f"git+{ROOT.as_uri()}@{commit}"
     if not (folder / "ready").exists():
         _install(sys.executable, folder, "--no-deps", "--upgrade", "--target", folder, source)
     return Install(packages=folder)

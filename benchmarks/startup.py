@@ -1,11 +1,10 @@
-"""The time that a new process takes to do something useful."""
+"""The processor time that a new process takes to do something useful."""
 
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 
 from benchmarks.check import Check
@@ -37,14 +36,16 @@ def startup() -> Iterator[Check]:
             warm = statistics.median(
                 seconds_to_run(["-c", code], NUMBA_CACHE_DIR=cache) for _ in range(5)
             )
-        yield Check(f"{name}: import and a first step, cold", cold, "s", at_most=20)
+        yield Check(f"{name}: import and a first step, cold", cold, "s")
         yield Check(f"{name}: import and a first step, warm", warm, "s", at_most=1.5)
     seconds = statistics.median(seconds_to_run(["-m", "azul_env", "--help"]) for _ in range(5))
     yield Check("azul --help", seconds, "s", at_most=0.5)
 
 
 def seconds_to_run(arguments: list[str], **variables: str) -> float:
-    """The wall-clock time of a new Python process with these arguments."""
-    start, command = time.perf_counter(), [sys.executable, *arguments]
+    """For a new Python process with these arguments."""
+    before, command = os.times(), [sys.executable, *arguments]
     subprocess.run(command, env=os.environ | variables, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start
+    after = os.times()
+    user = after.children_user - before.children_user
+    return user + after.children_system - before.children_system

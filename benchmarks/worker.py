@@ -4,11 +4,16 @@ Each line of standard input names a workload and its arguments, in JSON. The wor
 and a line of standard output gives the work done and its seconds.
 """
 
+import functools
 import itertools
 import json
+import queue
 import random
 import sys
+import tempfile
+import threading
 from collections.abc import Iterator
+from pathlib import Path
 from time import process_time
 from typing import Any
 
@@ -18,14 +23,13 @@ Workload = Iterator[tuple[int, float]]
 GAMES = 1024
 TURN = 0.02  # seconds
 _SETTLING_STEPS = 200  # after which the games are spread over all their stages
-_NOISE = np.random.default_rng(0).integers(1, 2**15, 400 * GAMES, np.int16)
 
 
-def vector(players: int, wall: str, options: dict[str, Any]) -> Workload:
+def vector(players: int, wall: str, options: dict[str, Any], games: int = GAMES) -> Workload:
     """On the public names alone. A step that only restarts a game is not counted as work."""
     import gymnasium
 
-    envs = gymnasium.make_vec("azul_env:Azul-v0", GAMES, num_players=players, wall=wall, **options)
+    envs = gymnasium.make_vec("azul_env:Azul-v0", games, num_players=players, wall=wall, **options)
     masks, rng = envs.reset(seed=0)[1]["action_mask"], np.random.default_rng(0)
     while True:
         actions, moves = _random_actions(masks, rng), masks.any(axis=1).sum()
@@ -88,6 +92,40 @@ def moves(spec: str, players: int) -> Workload:
         yield len(games), process_time() - start
 
 
+def training(preset: str) -> Workload:
+    """A run's rollouts and updates, one at a time. The run waits on a thread between them."""
+    from stable_baselines3.common.callbacks import BaseCallback
+
+    import azul_training
+
+    asked, answers = threading.Semaphore(0), queue.SimpleQueue()
+
+    class Pause(BaseCallback):
+        def _on_step(self) -> bool:
+            return True
+
+        def _on_rollout_start(self) -> None:
+            answers.put((self.model.num_timesteps, process_time()))
+            asked.acquire()
+
+    def run(out: Path) -> None:
+        endless = {"steps": 10**9, "checkpoints.every": 10**9}
+        try:
+            azul_training.train(preset, out, overrides=endless, progress=False, callback=Pause())
+        finally:
+            answers.put(None)  # so that after an error the worker fails, and does not wait
+
+    with tempfile.TemporaryDirectory() as folder:
+        threading.Thread(target=run, args=[Path(folder, "run")], daemon=True).start()
+        before, _ = answers.get()
+        while True:
+            start = process_time()
+            asked.release()
+            steps, end = answers.get()
+            yield steps - before, end - start
+            before = steps
+
+
 def limit(players: int, wall: str) -> Workload:
     """Fills the memory of the observations and masks, of which a learner holds the last."""
     import azul_env
@@ -146,8 +184,13 @@ def pgx(name: str) -> Workload:
 
 
 def _random_actions(masks: Any, rng: np.random.Generator) -> Any:
-    priorities = _NOISE[rng.integers(len(_NOISE) - masks.size) :][: masks.size]
+    priorities = _noise(2 * masks.size)[rng.integers(masks.size) :][: masks.size]
     return (masks * priorities.reshape(masks.shape)).argmax(axis=1)
+
+
+@functools.cache
+def _noise(size: int) -> Any:
+    return np.random.default_rng(0).integers(1, 2**15, size, np.int16)
 
 
 def serve() -> None:
@@ -156,7 +199,7 @@ def serve() -> None:
         if line not in workloads:
             name, *arguments = json.loads(line)
             workloads[line] = globals()[name](*arguments)
-            for _ in range(1 if name == "moves" else _SETTLING_STEPS):
+            for _ in range(1 if name in ("moves", "training") else _SETTLING_STEPS):
                 next(workloads[line])
         steps, deadline = [next(workloads[line])], process_time() + TURN
         while process_time() < deadline:

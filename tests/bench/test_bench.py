@@ -11,7 +11,7 @@ import benchmarks.__main__ as benchmarks
 from azul_env.bench import suite
 from azul_env.cli.main import main
 from azul_env.rules.setting import Setting
-from benchmarks import memory, rivals, speed
+from benchmarks import memory, rivals, speed, turns
 from benchmarks.check import Check
 
 
@@ -88,7 +88,7 @@ def test_a_game_is_small_and_memory_does_not_grow_over_a_million_steps(monkeypat
 
 @pytest.mark.skipif(sys.platform != "linux", reason="pins a core")
 def test_a_worker_process_serves_each_of_our_own_workloads(monkeypatch):
-    monkeypatch.setattr(rivals, "TURNS", 1)
+    monkeypatch.setattr(turns, "TURNS", 1)
     monkeypatch.setattr(rivals, "SETTINGS", [Setting()])
     limit, shared, search = rivals.limits()
     assert limit.measured > 1  # a step does all that the limit does

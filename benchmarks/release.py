@@ -1,0 +1,35 @@
+"""Guards the rates of the last release, in processor time. It needs Linux."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from azul_env.rules.setting import SETTINGS
+from benchmarks import installs
+from benchmarks.check import Check
+from benchmarks.turns import compared, start_worker
+
+FLOOR, THREADED_FLOOR = 0.97, 0.95  # of the last release's rate
+MANY_GAMES = 16_384
+
+
+def release() -> Iterator[Check]:
+    with start_worker(installs.TODAY) as ours, start_worker(installs.last_release()) as theirs:
+
+        def check(name: str, *work: Any, floor: float = FLOOR) -> Check:
+            _, ratio = compared((ours, *work), (theirs, *work))
+            return Check(f"{name}: speed", ratio, "x the last release", at_least=floor)
+
+        for opponent in (None, "greedy"):
+            options = {"opponent": opponent}
+            for setting in SETTINGS:
+                yield check(f"vector env, {setting}, {opponent=}", "vector", *setting, options)
+            threaded = "vector", *SETTINGS[0], options | {"threads": 2}, MANY_GAMES
+            name = f"vector env, {MANY_GAMES:,} games, 2 threads, {opponent=}"
+            yield check(name, *threaded, floor=THREADED_FLOOR)
+            yield check(f"Gymnasium env, {opponent=}", "single", options)
+        yield check("AEC env", "aec")
+        yield check("playouts", "playouts")
+        for spec in ("search:nodes=10000", "ppo", "expert:nodes=2000"):
+            for players in (2, 4):
+                yield check(f"{spec}, {players} players", "moves", spec, players)
+        yield check("training with quick", "training", "quick")
