@@ -4,6 +4,8 @@ Each colour's count has six bits of its own and never passes 20, so nothing carr
 `a + b` pours two heaps together, `a - b` takes tiles out, and 0 is the empty heap.
 """
 
+import functools
+
 from azul_env.compiled.jit import compiled
 from azul_env.compiled.machine import wide
 from azul_env.rules.setting import COLOUR_LETTERS, COLOURS, TILES_PER_COLOUR
@@ -37,5 +39,6 @@ def colours_in(heap: int) -> int:
     return (wide(heap) + 31 * ONE_OF_EACH) >> 5 & ONE_OF_EACH
 
 
+@functools.lru_cache(4096)
 def letters_of(heap: int) -> str:
     return "".join(letter * count_of(heap, colour) for colour, letter in enumerate(COLOUR_LETTERS))

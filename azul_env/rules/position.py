@@ -1,5 +1,6 @@
 """Positions and deals as plain JSON, with tiles as letters. A position is a state's public part."""
 
+import functools
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -78,22 +79,28 @@ def write_position(state: State) -> dict[str, Any]:
 
 
 def write_factories(state: State) -> list[str]:
-    return [letters_of(heap) for heap in state["sources"][1 : setting_of(state).factories + 1]]
+    return list(map(letters_of, state["sources"][1 : setting_of(state).factories + 1].tolist()))
 
 
 def _write_player(state: State, player: int) -> dict[str, Any]:
-    wall = [["."] * COLUMNS for _ in range(LINES)]
-    for letter, cells in zip(COLOUR_LETTERS, state["wall_colours"][player].tolist(), strict=True):
-        for place in range(cells.bit_length()):
-            if cells >> place & 1:
-                wall[place // COLUMNS][place % COLUMNS] = letter
-    lines = zip(state["line_colour"][player], state["line_count"][player].tolist(), strict=True)
+    colours, counts = state["line_colour"][player].tolist(), state["line_count"][player].tolist()
+    lines = zip(colours, counts, strict=True)
     return {
         "score": int(state["score"][player]),
         "lines": [COLOUR_LETTERS[colour] * count for colour, count in lines],
-        "wall": ["".join(row) for row in wall],
-        "floor": letters_of(state["floor"][player]),
+        "wall": list(_write_wall(*state["wall_colours"][player].tolist())),
+        "floor": letters_of(int(state["floor"][player])),
     }
+
+
+@functools.lru_cache(256)  # a wall changes only once a round
+def _write_wall(*cells_by_colour: int) -> tuple[str, ...]:
+    wall = [["."] * COLUMNS for _ in range(LINES)]
+    for letter, cells in zip(COLOUR_LETTERS, cells_by_colour, strict=True):
+        for place in range(cells.bit_length()):
+            if cells >> place & 1:
+                wall[place // COLUMNS][place % COLUMNS] = letter
+    return tuple(map("".join, wall))
 
 
 def read_position(position: object, max_rounds: int) -> States:
@@ -132,8 +139,8 @@ def read_position(position: object, max_rounds: int) -> States:
     if fields["marker"] is not None:
         take_marker(state, whole_number("marker", fields["marker"], 0, last_seat))
 
-    counts = [sum(count_of(heap, colour) for heap in heaps) for colour in range(COLOURS)]
-    check_supply("The position", counts)
+    tiles = "".join(map(letters_of, heaps))
+    check_supply("The position", [tiles.count(letter) for letter in COLOUR_LETTERS])
     state["bag"] = ALL_TILES - sum(heaps)
     if true_or_false("awaits_deal", fields["awaits_deal"]):
         _check_deal_is_due(state)
@@ -174,7 +181,7 @@ def _read_player(state: State, player: int, board: object) -> list[int]:
     name = f"Player {player}"
     fields = _with_defaults(name, board, _PLAYER_DEFAULTS)
     floor = read_heap(f"{name}'s floor", fields["floor"], FLOOR_SLOTS)
-    for colour in range(COLOURS):
+    for colour in range(COLOURS if floor else 0):
         add_to_floor(state, player, colour, count_of(floor, colour))
     rows = read_list(f"{name}'s wall", fields["wall"], LINES)
     lines = read_list(f"{name}'s lines", fields["lines"], LINES)

@@ -5,6 +5,7 @@
 The parts are the table (factories, centre), each player (score, lines, wall, floor), and the keys.
 """
 
+import functools
 import re
 import warnings
 from collections.abc import Mapping
@@ -25,6 +26,7 @@ _KEYS = {
     "lid": "",
 }
 _WORDS = {_EMPTY: "", "true": True, "false": False}
+_WITHOUT_COLOURS = str.maketrans(dict.fromkeys(COLOUR_LETTERS, _TILE))
 _EXAMPLE = "BBYR/KKWW R | 12 B/-/RR .x/x 1 | 7 | to_move=1"
 
 
@@ -36,11 +38,11 @@ def is_position_text(text: object) -> bool:
 def write_text(position: Mapping[str, Any]) -> str:
     parts = [f"{_joined(position['factories'])} {position['centre'] or _EMPTY}"]
     for seat, board in enumerate(position["players"]):
-        rows = [row.rstrip(".") for row in board["wall"]]
+        wall = _joined([row.rstrip(".") for row in board["wall"]])
         if position["wall"] == "coloured":
-            rows = [re.sub(r"\w", _TILE, row) for row in rows]
+            wall = wall.translate(_WITHOUT_COLOURS)
         floor = (_MARKER if position["marker"] == seat else "") + board["floor"]
-        fields = str(board["score"]), _joined(board["lines"]), _joined(rows), floor or _EMPTY
+        fields = str(board["score"]), _joined(board["lines"]), wall, floor or _EMPTY
         parts.append(" ".join(fields))
     keys = {key: position[key] for key, usual in _KEYS.items() if position.get(key, usual) != usual}
     if position["round"] > 1:
@@ -51,7 +53,7 @@ def write_text(position: Mapping[str, Any]) -> str:
 
 
 def _joined(items: list[str]) -> str:
-    return "/".join(item or _EMPTY for item in items)
+    return "/".join([item or _EMPTY for item in items])
 
 
 def read_text(text: object, wall: str = "coloured") -> dict[str, Any]:
@@ -106,6 +108,7 @@ def _read_player(name: str, text: str, setting: Setting) -> dict[str, Any]:
     }
 
 
+@functools.lru_cache(256)
 def _wall_row(row: int, cells: str) -> str:
     return "".join(
         COLOUR_LETTERS[printed_colour(row, column)]
