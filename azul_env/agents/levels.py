@@ -4,6 +4,7 @@ A weak level sees less far, and takes any move that it thinks nearly as good as 
 So its mistakes are those of a careless player, and never a move drawn blindly.
 """
 
+import copy
 import random
 from typing import Any, NamedTuple
 
@@ -49,6 +50,11 @@ class LevelBot(BatchAgent):
 
     def weights_hash(self, setting: Setting) -> str | None:
         return self._agent.weights_hash(setting)
+
+    def within(self, ms: float) -> BatchAgent:
+        other = copy.copy(self)
+        other._agent = self._agent.within(ms)
+        return other
 
     def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
         if not self._slack:

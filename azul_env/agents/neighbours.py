@@ -46,6 +46,15 @@ class Neighbours:
         """Returns the folder that held each name."""
         return {name: _give(name, self.folder) for name in self._names if name in sys.modules}
 
+    def sources(self) -> list[Path]:
+        """The folder's .py files and packages, and any other subfolder that has been imported."""
+        files = {self.folder / f"{name}.py" for name in self._names}
+        with self.in_use():
+            for name in self._names:
+                if name in sys.modules or (self.folder / name / "__init__.py").is_file():
+                    files.update((self.folder / name).rglob("*.py"))
+        return sorted(filter(Path.is_file, files))
+
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         """Python's hook for finding a module."""
         found = PathFinder.find_spec(name, [str(self.folder)]) if name in self._names else None

@@ -1,7 +1,10 @@
 """What an agent is: to users, to the code that plays many games at once, and as a ranking bot."""
 
 import abc
+import contextlib
 import inspect
+import traceback
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, cast, overload, runtime_checkable
 
 import numpy as np
@@ -24,7 +27,8 @@ Rows = NDArray[np.int64]  # indices into an array of states
 Streams = NDArray[np.uint64]  # (games, MAX_PLAYERS): each seat's own random numbers
 Actions = NDArray[np.int64]  # one for each game
 
-_FIRST_ROW = np.zeros(1, np.int64)
+FAULTS = ("exception", "exit", "illegal", "late", "load")  # the kinds of `AgentError`
+FIRST_ROW = np.zeros(1, np.int64)
 
 
 @runtime_checkable
@@ -37,11 +41,20 @@ class Agent(Protocol):
 
 
 class AgentError(AzulError):
-    """An agent raised an error or chose an illegal move, in the game at `row`."""
+    """An agent's fault, in the game at `row`."""
 
-    def __init__(self, message: str, row: int = 0) -> None:
+    def __init__(self, message: str, row: int = 0, kind: str = "exception") -> None:
         super().__init__(message)
-        self.row = row
+        self.row, self.kind = row, kind
+
+    def with_place(self) -> str:
+        """The message, and the innermost line outside our package that led to the error."""
+        frames = traceback.extract_tb(self.__cause__.__traceback__) if self.__cause__ else []
+        for frame in reversed(frames):
+            file = Path(frame.filename)
+            if file.name != "contextlib.py" and not file.is_relative_to(Path(__file__).parents[1]):
+                return f"{self} ({file.name}, line {frame.lineno})"
+        return str(self)
 
 
 class BatchAgent(Pickled, abc.ABC):
@@ -76,6 +89,16 @@ class BatchAgent(Pickled, abc.ABC):
     def check(self, setting: Setting) -> None:
         """Refuse a setting that this agent cannot play."""
 
+    def plays(self, setting: Setting) -> bool:
+        with contextlib.suppress(AzulError):
+            self.check(setting)
+            return True
+        return False
+
+    def within(self, ms: float) -> "BatchAgent":
+        """This agent, made to move in that time if it is one that can think less."""
+        return self
+
     def weights_hash(self, setting: Setting) -> str | None:
         """Names the weights that play this setting, if there are any."""
         return None
@@ -93,7 +116,7 @@ class BatchAgent(Pickled, abc.ABC):
         if not isinstance(game, Game):
             return self._act_in_each(game)
         actions = np.empty(1, np.int64)
-        self.choose(self._playable(game), _FIRST_ROW, self._streams, actions)
+        self.choose(self._playable(game), FIRST_ROW, self._streams, actions)
         return game.to_move(actions[0])
 
     def analyse_each(self, states: States) -> Floats:

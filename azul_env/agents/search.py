@@ -22,6 +22,7 @@ from azul_env.search.values import TUNED, in_points, pack_weights
 from azul_env.support.errors import AzulError
 
 _MOST_NODES, _MOST_MS = 10**9, 600_000
+_PART_OF_THE_TIME = 0.8  # that a search uses under a clock. The rest is for stopping and answering.
 _ENDLESS = 2**62  # nodes, where time is the limit
 _QUICK_NODES = 1000  # up to here, a move takes less than a millisecond
 _MOST_UNWATCHED_NODES = 500_000  # and up to here, less than half a second
@@ -59,6 +60,11 @@ class Searcher(BatchAgent):
         other = copy.copy(self)
         other.nodes = min(int(self.nodes * factor), _ENDLESS)
         other.ms = self.ms and self.ms * factor
+        return other
+
+    def within(self, ms: float) -> Self:
+        other = copy.copy(self)
+        other.ms = min(self.ms or _MOST_MS, _PART_OF_THE_TIME * ms)
         return other
 
     def _run(self, search: Callable[..., None], searches: NDArray[np.void], *rest: Any) -> None:

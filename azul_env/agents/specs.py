@@ -35,13 +35,14 @@ BUILT_IN = {
 LADDER = ("random", "greedy", "heuristic", "search", "ppo", "expert")
 _STOCK_OPTIONS = ("temperature", "vecnormalize")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):\w+")
+_ENGINE = re.compile(r"cmd:(?!(temperature|vecnormalize|nodes|ms)=)")  # those follow a path
 LEVEL = re.compile(r"level:([0-9]{1,9})", re.IGNORECASE)
 
 
 def load_agent(
     spec: str | os.PathLike[str], seed: int | None = None, *, allow_code: bool = False
 ) -> Agent:
-    """The agent that a spec names: a built-in, else an existing path, else an import.
+    """The agent that a spec names: a built-in, a `cmd:`, an existing path or an import.
 
     `allow_code` lets a checkpoint import the policy class that it names, and SB3 unpickle a .zip.
     """
@@ -66,6 +67,12 @@ def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False
         kind = BUILT_IN[name]
         built = getattr(importlib.import_module(f"azul_env.{kind.module}"), kind.name)
         return _named(built(seed, **_read_options(name, options, kind.options)), agent)
+    if is_engine(agent):
+        from azul_env.agents.engines.engine import Engine
+
+        engine = Engine(agent, Path.cwd(), seed)
+        engine.meet()
+        return engine
     path, options = split_path(agent)
     if path is not None:
         return _from_path(path, options, agent, seed, allow_code)
@@ -76,8 +83,8 @@ def batch_agent(agent: Any, *, seed: int | None = None, allow_code: bool = False
     known = [*BUILT_IN, *(f"level:{number}" for number in range(1, 9))]
     advice = f"Did you mean {quote(f'{agent}.zip')}?" if is_zip else suggest(name, known)
     raise AzulError(
-        f"{quote(agent)} is not a built-in agent, an existing path, or an import such as "
-        f"file.py:name. {advice}"
+        f"{quote(agent)} is not a built-in agent, an existing path, an import such as "
+        f"file.py:name, or a program such as cmd:./engine. {advice}"
     )
 
 
@@ -94,13 +101,24 @@ def plain_spec(spec: str) -> str:
     return spec.lower() if is_built_in(spec) else spec
 
 
+def runs_code(spec: str) -> bool:
+    """Whether loading this spec would run a user's code. A stored file needs leave for that."""
+    return is_import(spec) or is_engine(spec)
+
+
+def is_engine(spec: str) -> bool:
+    return bool(_ENGINE.match(spec)) and not os.path.exists(spec)  # noqa: PTH110
+
+
 def is_import(spec: str) -> bool:
-    """Whether loading this spec would run a user's code."""
-    return not is_built_in(spec) and split_path(spec)[0] is None and bool(_IMPORT.fullmatch(spec))
+    is_taken = is_built_in(spec) or is_engine(spec) or split_path(spec)[0]
+    return not is_taken and bool(_IMPORT.fullmatch(spec))
 
 
 def split_path(spec: str) -> tuple[Path | None, str]:
     """The existing file or folder that a spec names, if any, and the options after it."""
+    if is_engine(spec):  # even beside a folder named cmd, as Go projects have
+        return None, ""
     colon = spec.partition("vecnormalize=")[0].rfind(":")  # that path may have a drive's colon
     for place, options in ((spec, ""), (spec[: max(colon, 0)], spec[colon + 1 :])):
         path = os.path.expanduser(place)  # noqa: PTH111  (these two never raise)

@@ -83,7 +83,9 @@ class UserAgent(BatchAgent):
         try:
             game.copy().play(move)
         except Exception as error:
-            raise AgentError(f"{self.name} chose an illegal move. {error}", row) from None
+            raise AgentError(
+                f"{self.name} chose an illegal move. {error}", row, "illegal"
+            ) from None
 
     def _call(self, method: Any, *arguments: Any, row: int = 0) -> Any:
         try:
@@ -222,4 +224,5 @@ def _running_users_code(subject: str, origin: Origin | None, row: int = 0) -> It
         raise
     except BaseException as error:
         message = f"{subject} raised {type(error).__name__}: {error}"
-        raise AgentError(message, row) from error
+        kind = "exit" if isinstance(error, SystemExit) else "exception"
+        raise AgentError(message, row, kind) from error

@@ -22,6 +22,7 @@ _COMMANDS = (
     "eval",
     "compare",
     "tournament",
+    "engine",
     "watch",
     "play",
     "replay",

@@ -81,9 +81,9 @@ def read_saved(path: Path, number: int | None, *, retrying: bool) -> SavedGame:
 
 
 def check_harmless(spec: str) -> None:
-    """A spec from a file must not import code unless the user allows it."""
+    """A spec from a file must not run code unless the user allows it."""
     if not is_built_in(spec) and split_path(spec)[0] is None:
         raise AzulError(
             f"The saved player {quote(spec)} is not a built-in agent or a checkpoint. "
-            "Pass --allow-code to import it, or choose the opponents with --vs."
+            "Pass --allow-code to run it, or choose the opponents with --vs."
         )

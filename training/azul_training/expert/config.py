@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from azul_env.agents.specs import is_import
+from azul_env.agents.specs import runs_code
 from azul_env.arena.sprt import Sprt
 from azul_env.rules.setting import Setting
 from azul_training.runs.config_files import ConfigSection, Count, Fraction, Real, RunConfig, Whole
@@ -66,7 +66,7 @@ class ExpertConfig(RunConfig):
         return self
 
     def code(self) -> set[str]:
-        return {spec for stage in self.stages for spec in stage.explorers if is_import(spec)}
+        return {spec for stage in self.stages for spec in stage.explorers if runs_code(spec)}
 
     def schedule(self) -> list[Stage]:
         """The stage of each generation."""

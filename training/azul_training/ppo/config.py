@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from azul_env.agents.expert import EXPERTS
-from azul_env.agents.specs import is_import
+from azul_env.agents.specs import runs_code
 from azul_env.compiled.vectors import LANES
 from azul_env.encoding.observation import observation_size
 from azul_env.networks.checkpoint import (
@@ -164,7 +164,7 @@ class TrainConfig(RunConfig):
     def code(self) -> set[str]:
         specs = {*self.opponents, *self.checkpoints.opponents}
         own = (name for name in (self.policy.name, self.reward.function or "") if ":" in name)
-        return {*filter(is_import, specs), *own}
+        return {*filter(runs_code, specs), *own}
 
     @classmethod
     def meaning_of(cls, source: Source, changes: Mapping[str, Any]) -> Meaning:

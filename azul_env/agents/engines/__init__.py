@@ -1,0 +1,3 @@
+"""Both ends of the engine protocol, which docs/engines.md describes. Private."""
+
+VERSION = 1
