@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from benchmarks.agents import agents
+from benchmarks.engines import engines
 from benchmarks.experts import experts, first_expert
 from benchmarks.learning import learning
 from benchmarks.memory import memory
@@ -14,7 +15,7 @@ from benchmarks.speed import scaling, settings
 from benchmarks.startup import startup
 
 _SPEEDS = settings, release, pgx, limits, scaling, startup, memory, agents
-_PARTS = *_SPEEDS, review, learning, experts, first_expert
+_PARTS = *_SPEEDS, engines, review, learning, experts, first_expert
 PARTS = {part.__name__: part for part in _PARTS}
 
 

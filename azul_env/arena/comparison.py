@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from azul_env.arena.entrants import Sweep, enter, enter_all, enter_sweep, listed
-from azul_env.arena.evaluation import default_games, evaluation_series, setting_for
+from azul_env.arena.entrants import Sweep, enter, enter_all, enter_sweep, listed, setting_for
+from azul_env.arena.evaluation import default_games, evaluation_series
 from azul_env.arena.matches import Series
 from azul_env.arena.results import Report, Result, conditions
 from azul_env.arena.running import run_series

@@ -1,14 +1,23 @@
 """An evaluation: one agent against each of several opponents, all on the same deals."""
 
-import contextlib
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from azul_env.agents.specs import LADDER
-from azul_env.arena.entrants import Entrant, Sweep, enter, enter_all, enter_sweep, listed
+from azul_env.arena.entrants import (
+    Entrant,
+    Sweep,
+    enter,
+    enter_all,
+    enter_sweep,
+    listed,
+    setting_for,
+    with_name,
+)
 from azul_env.arena.matches import Match, Series
-from azul_env.arena.results import Evaluation, Report, conditions
+from azul_env.arena.referee import Referee
+from azul_env.arena.results import Evaluation, Report, conditions, faults_in
 from azul_env.arena.running import run_series
 from azul_env.arena.seeds import mean_interval
 from azul_env.arena.sprt import BOUND, ERROR_RATE, Sprt
@@ -17,7 +26,7 @@ from azul_env.arena.tables import evaluation_tables, sweep_tables
 from azul_env.arena.tally import AGENT, OPPONENT, Tally
 from azul_env.replay.writing import ReplayLog
 from azul_env.rules.rng import derive_seed
-from azul_env.rules.setting import SETTINGS, Setting
+from azul_env.rules.setting import Setting
 from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, whole_number
 
@@ -40,22 +49,26 @@ def evaluate(
     sprt: Sequence[float] | str | None = None,
     ray: str | None = None,
     allow_code: bool = False,
+    move_time: int | None = None,
+    on_fault: str = "stop",
 ) -> Evaluation:
     """Play `games` against each opponent, from every seat of each deal, as `azul eval` does.
 
     An agent is a spec, a run's or a sweep's folder, a `policy_agent`, a MaskablePPO model, or a
     function from game to move. `vs` is one, a list or a dict by name; by default, the ladder.
     `sprt=(0, 20)` stops each match once a sequential test decides between those Elo leads.
+    `move_time` limits each move, in ms. With `on_fault="forfeit"` a fault only loses its game.
     If play stops early, the exception has the finished games' `result`.
     """
     seed = whole_number("The seed", seed, 0)
     test = None if sprt is None else Sprt.checked(sprt)
     log = None if save is None else ReplayLog(save)
+    referee, (name, agent) = Referee.checked(move_time, on_fault), with_name(agent)
     sweep = enter_sweep(agent, allow_code)
     if sweep and test:
         raise AzulError("The sequential test is for one agent. Name one of the sweep's runs.")
-    runs = sweep.runs if sweep else [enter(agent, allow_code=allow_code)]
-    opponents = [] if vs is None else enter_all(listed(vs), allow_code)
+    runs = sweep.runs if sweep else enter_all([(name, agent)], allow_code, referee)
+    opponents = [] if vs is None else enter_all(listed(vs), allow_code, referee)
     setting = setting_for([*runs, *opponents], num_players, wall)
     if vs is None:
         budgets = {} if setting == Setting() else {"expert": _QUICK_EXPERT}
@@ -65,7 +78,7 @@ def evaluate(
     games = _MOST_TESTED_GAMES if games is None and test else games
     series = evaluation_series(
         runs, opponents, setting, games, seed, sprt=test, replays=sys.maxsize if log else 0,
-        keeps_deals=bool(sweep),
+        keeps_deals=bool(sweep), referee=referee,
     )  # fmt: skip
 
     def summarise() -> Evaluation:
@@ -89,24 +102,13 @@ def evaluation_series(
     seed, matches = derive_seed(seed, "eval"), []
     for opponent in opponents:
         count = default_games(*agents, opponent) if games is None else games
-        matches += [Match.checked(each, opponent, setting, count, seed, sprt) for each in agents]
+        matches += [Match.checked((each, opponent), setting, count, seed, sprt) for each in agents]
     return Series(matches, **options)
 
 
 def default_games(*entrants: Entrant) -> int:
     searching = any(entrant.agent.slow and not entrant.is_users for entrant in entrants)
     return _GAMES_WITH_SEARCH if searching else _GAMES
-
-
-def setting_for(entrants: Sequence[Entrant], players: int | None, wall: str | None) -> Setting:
-    """What is not given is the default or, failing that, what these agents can play."""
-    asked = Setting.checked(2 if players is None else players, "coloured" if wall is None else wall)
-    possible = (
-        setting
-        for setting in SETTINGS
-        if players in (None, setting.num_players) and (wall is None or setting.wall == asked.wall)
-    )
-    return next((each for each in possible if all(_plays(e, each) for e in entrants)), asked)
 
 
 def _report(agent: Entrant, series: Series, seed: int) -> Report:
@@ -118,11 +120,14 @@ def _report(agent: Entrant, series: Series, seed: int) -> Report:
         "weights": agent.agent.weights_hash(setting),
         **conditions(setting, seed, series.is_complete),
         "results": [_result(match, tally) for match, tally in played],
+        **faults_in(series),
         "timing": [
             {
                 "opponent": match.opponent.name,
                 "ms_per_move": tally.ms_per_move(AGENT),
                 "opponent_ms_per_move": tally.ms_per_move(OPPONENT),
+                "cpu_ms_per_move": tally.cpu_ms_per_move(AGENT),
+                "opponent_cpu_ms_per_move": tally.cpu_ms_per_move(OPPONENT),
             }
             for match, tally in played
         ],
@@ -151,6 +156,7 @@ def _sweep_report(sweep: Sweep, series: Series, seed: int) -> Report:
         **conditions(setting, seed, series.is_complete),
         "results": results,
         "runs": [{key: each[key] for key in ("agent", "weights", "results")} for each in reports],
+        **faults_in(series),
         "timing": [
             {"agent": each["agent"]} | entry for each in reports for entry in each["timing"]
         ],
@@ -200,10 +206,3 @@ def _elo(score: float, interval: Sequence[float], players: int) -> Report:
     if players > 2:
         return {"elo": None, "elo_ci": None}
     return {"elo": elo(score), "elo_ci": [elo(end) for end in interval]}
-
-
-def _plays(entrant: Entrant, setting: Setting) -> bool:
-    with contextlib.suppress(AzulError):
-        entrant.agent.check(setting)
-        return True
-    return False

@@ -2,12 +2,14 @@
 
 import html
 import json
+import operator
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
+from azul_env.arena.matches import Series
 from azul_env.rules.setting import Setting
 from azul_env.support.printing import printable
 from azul_env.support.versions import ENV_ID, package_version
@@ -97,6 +99,22 @@ def conditions(setting: Setting, seed: int, complete: bool) -> Report:
         "seed": seed,
         "complete": complete,
     }
+
+
+def faults_in(series: Series) -> Report:
+    """The part that is there if faults lose games: each agent's of each kind, and the first."""
+    faults = [
+        {
+            "agent": entrant.name,
+            "kind": kind,
+            "games": games,
+            "message": first.message,
+            "replay": first.replay and first.replay.to_dict(),
+        }
+        for (entrant, kind), (games, _, first) in series.faults.items()
+    ]
+    faults.sort(key=operator.itemgetter("agent", "kind"))
+    return {"faults": faults} if series.referee.forfeits else {}
 
 
 def _paragraph(lines: list[str]) -> str:

@@ -45,7 +45,8 @@ def run_series(
 
     def report(match: Match, tally: Tally) -> None:
         saver.add(series.take_replays(in_turn=True))
-        news = f"{tally.score:.3f} for {match.agent.name} against {match.opponent.name}"
+        others = ", ".join(side.name for side in match.sides[1:])
+        news = f"{tally.score:.3f} for {match.agent.name} against {others}"
         test = f"LLR {match.sprt.llr(tally.pairs):+.2f} of {BOUND:.2f}, " if match.sprt else ""
         bar.advance_to(series.games, test + news)
         if not bar.has_bar and match.is_over(tally):
@@ -65,6 +66,8 @@ def run_series(
             series.failure = Failure(str(error), None)
         finally:
             saver.add(series.take_replays())
+            for entrant in series.entrants:
+                entrant.stop_processes()
     if log and (series.games or saver.problem):
         part = "" if saver.added == series.games else f"only {saver.added:,} of the "
         bar.say(f"Added {part}{counted(series.games, 'game')} to {log.path}.")

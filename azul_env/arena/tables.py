@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from azul_env.agents.protocol import FAULTS
 from azul_env.arena.results import Blocks, Report, Table
 from azul_env.rules.setting import Setting
 from azul_env.support.printing import counted
@@ -15,6 +16,7 @@ def evaluation_tables(report: Report) -> Blocks:
         Table([_outcome_row(result) for result in results]),
         _verdicts([result for result in results if "sprt" in result]),
         _repeats([result | {"agent": report["agent"]} for result in results]),
+        *_faults(report),
         Table([_detail_row(*pair) for pair in zip(results, report["timing"], strict=True)]),
         Table([row for result in results for row in _points_rows(result)], names=2),
         _weights([report], results),
@@ -36,6 +38,7 @@ def sweep_tables(report: Report) -> Blocks:
         Table(rows, names=2),
         Table(means, caption=f"The mean over the seeds. Its interval {counts}:"),
         _repeats([each | {"agent": run["agent"]} for run in runs for each in run["results"]]),
+        *_faults(report),
         _weights(runs, results),
     ]
 
@@ -84,12 +87,42 @@ def tournament_tables(report: Report) -> Blocks:
         label | {str(place): _number(score, ".3f") for place, score in enumerate(row, 1)}
         for label, row in zip(labels, report["cross_table"], strict=True)
     ]
+    is_pairs = report["players"] == 2
+    caption = "The row's score against" if is_pairs else "How often the row finished ahead of"
+    times = [
+        {"agent": each["agent"], "a move": _duration(each["ms_per_move"])}
+        | {"CPU": _duration(each["cpu_ms_per_move"])}
+        for each in report.get("timing", ())
+    ]
     return [
         _title("Round robin", report),
         Table(ratings, names=2),
-        Table(scores, names=2, caption="The row's score against the column:"),
-        _repeats(report["matches"]),
+        *map(_group, report["groups"]),
+        Table(scores, names=2, caption=f"{caption} the column:"),
+        _repeats(report["matches"] if is_pairs else []),
+        *_faults(report),
+        Table(times),
         _weights(standings, []),
+    ]
+
+
+def _group(standings: Sequence[Report]) -> Table:
+    rows = [{"agent": each["agent"]} | _rating_row(each) for each in standings]
+    return Table(rows, caption="Sweeps part these from the anchor, so they are rated on their own:")
+
+
+def _faults(report: Report) -> Blocks:
+    faults = report.get("faults", ())
+    counts: dict[str, dict[str, str]] = {}
+    for each in faults:
+        row = counts.setdefault(
+            each["agent"], {"agent": each["agent"]} | dict.fromkeys(FAULTS, "0")
+        )
+        row[each["kind"]] = str(each["games"])
+    firsts = [f"{number}. {each['message']}" for number, each in enumerate(faults, 1)]
+    return [
+        Table(list(counts.values()), caption="Games lost by a fault:"),
+        ["The first of each:", *firsts] if firsts else [],
     ]
 
 
@@ -150,7 +183,9 @@ def _detail_row(result: Report, timing: Report) -> dict[str, str]:
         "margin": f"{result['mean_margin']:+z.1f}",
         "score by seat": " ".join(f"{score:.3f}" for score in result["score_by_seat"]),
         "own move": _duration(timing["ms_per_move"]),
+        "own CPU": _duration(timing["cpu_ms_per_move"]),
         "their move": _duration(timing["opponent_ms_per_move"]),
+        "their CPU": _duration(timing["opponent_cpu_ms_per_move"]),
     }
 
 

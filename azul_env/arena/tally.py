@@ -16,23 +16,25 @@ AGENT, OPPONENT = range(2)
 
 
 class Tally(NamedTuple):
-    """Totals over whole deals, seen from the agent. An axis of 2 is AGENT, OPPONENT."""
+    """Totals over whole deals, seen from the agent. The sides are AGENT, OPPONENT and any more."""
 
     deals: int
     wins: int
     draws: int  # wins that were shared
     repeats: int  # games that were, move for move, an earlier game on their deal
+    forfeits: int  # games with a fault
     shares: Totals  # (players,): the agent's shares of the win, by its seat
     deals_by_share: Totals  # (SOLE_WIN * players + 1,): how many deals had each sum of shares
-    points: Totals  # (2, SOURCES_OF_POINTS); the opponent's are summed over its seats
-    moves: Totals  # (2,)
-    seconds: NDArray[np.float64]  # (2,): spent choosing those moves
+    points: Totals  # (2, SOURCES_OF_POINTS); the agent's, and the sum of the other seats'
+    moves: Totals  # (sides,)
+    seconds: NDArray[np.float64]  # (sides,): spent choosing those moves
+    cpu_seconds: NDArray[np.float64]  # (sides,): the same, in processor time
 
     @classmethod
-    def empty(cls, players: int) -> "Tally":
+    def empty(cls, players: int, sides: int = 2) -> "Tally":
         shares, points = np.zeros(players, int), np.zeros((2, len(SOURCES_OF_POINTS)), int)
-        by_share = np.zeros(SOLE_WIN * players + 1, int)
-        return cls(0, 0, 0, 0, shares, by_share, points, np.zeros(2, int), np.zeros(2))
+        by_share, moves = np.zeros(SOLE_WIN * players + 1, int), np.zeros(sides, int)
+        return cls(0, 0, 0, 0, 0, shares, by_share, points, moves, *np.zeros((2, sides)))
 
     def plus(self, other: "Tally") -> "Tally":
         return Tally._make(map(operator.add, self, other))
@@ -91,4 +93,7 @@ class Tally(NamedTuple):
         return dict(zip(SOURCES_OF_POINTS, means.tolist(), strict=True))
 
     def ms_per_move(self, side: int) -> float:
-        return float(1000 * self.seconds[side] / self.moves[side])
+        return float(1000 * self.seconds[side] / max(self.moves[side], 1))
+
+    def cpu_ms_per_move(self, side: int) -> float:
+        return float(1000 * self.cpu_seconds[side] / max(self.moves[side], 1))

@@ -35,8 +35,7 @@ def command(
 ) -> None:
     """Write an agent's games against itself as arrays to learn from."""
     from azul_env.arena.dataset import Dataset
-    from azul_env.arena.entrants import enter
-    from azul_env.arena.evaluation import setting_for
+    from azul_env.arena.entrants import enter, setting_for
     from azul_env.parallel.workers import open_workers
     from azul_env.support.npz import GrowingArrays
     from azul_env.support.progress import Progress

@@ -10,7 +10,7 @@ from azul_env.cli import flags
 def command(
     agent: Annotated[
         str,
-        flags.argument("AGENT", "A bot, a checkpoint, a run, model.zip or file.py:name."),
+        flags.argument("AGENT", "A bot, a run, model.zip, file.py:name or cmd:PROGRAM."),
     ],
     vs: Annotated[
         list[str] | None,
@@ -26,6 +26,8 @@ def command(
         str | None,
         flags.option("ELO0,ELO1", "Play until a sequential test decides between these Elo leads."),
     ] = None,
+    move_time: flags.MoveTime = None,
+    on_fault: flags.OnFault = "stop",
     seed: flags.Seed = 0,
     players: flags.Players = None,
     wall: flags.Wall = None,
@@ -42,7 +44,8 @@ def command(
     print_result(
         lambda: evaluate(
             agent, vs or None, games, seed=seed or 0, num_players=players, wall=wall, jobs=jobs,
-            save=save, sprt=sprt, ray=ray, allow_code=allow_code,
+            save=save, sprt=sprt, ray=ray, allow_code=allow_code, move_time=move_time,
+            on_fault=on_fault,
         ),
         as_json,
     )  # fmt: skip

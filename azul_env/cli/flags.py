@@ -58,6 +58,10 @@ AllowCode = Annotated[
     bool,
     typer.Option("--allow-code", help="Let a stored file run the code that it names or holds."),
 ]
+MoveTime = Annotated[int | None, option("MS", "The most time for any move.")]
+OnFault = Annotated[
+    str, option("stop|forfeit", "Whether an agent's fault stops all play, or loses that game.")
+]
 
 Speed = Annotated[float, typer.Option(callback=_checked_speed, help="Moves a second.")]
 Position = Annotated[str | None, path_option("FILE|TEXT", "Start from this position.")]

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from azul_env.arena.results import Result
 from azul_env.arena.running import Interrupted, PlayFailedError
-from azul_env.replay.replay import Replay
-from azul_env.replay.writing import ReplayLog
+from azul_env.replay.writing import Record, write_records
 from azul_env.support.atomic import unused_path, writing_to
 from azul_env.support.errors import AzulError
 from azul_env.support.printing import pasteable
@@ -29,19 +28,25 @@ def print_result(
                 print(text, flush=True)
     finally:  # the terminal may have gone
         keep(result)
+    if faults := result.to_dict().get("faults"):
+        path = _save_failed_games([each["replay"] for each in faults])
+        advice = f"To see number 1: azul replay {path} --game 1"
+        print(f"The first game with each fault is saved. {advice}", file=sys.stderr)
     if isinstance(stop, Interrupted):
         print(stop, file=sys.stderr)
     elif stop and stop.replay:
-        raise AzulError(f"{stop}\n{_save_failed_game(stop.replay)}")
+        path = _save_failed_games([stop.replay.to_dict()])
+        raise AzulError(f"{stop}\nThat game is saved. To see it: azul replay {path}")
     if stop:
         raise stop
 
 
-def _save_failed_game(replay: Replay) -> str:
+def _save_failed_games(records: list[Record]) -> str:
+    """In a new file, here if possible. Returns its name, for a command."""
     path = unused_path(Path("failed-game.jsonl"))
     try:
-        ReplayLog(path).add(replay)
+        write_records(path, records, zipped=False)
     except (AzulError, OSError):
         path = Path(tempfile.mkdtemp(prefix="azul-"), path)
-        ReplayLog(path).add(replay)
-    return f"That game is saved. To see it: azul replay {pasteable(path)}"
+        write_records(path, records, zipped=False)
+    return pasteable(path)

@@ -24,7 +24,7 @@ _OUR_START = '{"format":"azul-replay"'
 
 def write_replays(path: StrPath, replays: Iterable[Replay]) -> None:
     """Replace the file with these games. `ReplayLog` adds to a file instead."""
-    _write_records(path, (replay.to_dict() for replay in replays), _named_gz(path))
+    write_records(path, (replay.to_dict() for replay in replays), _named_gz(path))
 
 
 class ReplayLog:
@@ -50,7 +50,7 @@ class ReplayLog:
     def add_record(self, record: Record) -> None:
         """Append a game's JSON: all of it or, on a full disk, none."""
         if is_stream(self.path):
-            _write_records(self.path, [record], _named_gz(self.path))
+            write_records(self.path, [record], _named_gz(self.path))
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with locked(self.path, wait=True):
@@ -68,7 +68,7 @@ class ReplayLog:
             with locked(self.path, wait=True):
                 records = read_records(self.path)
                 before = takewhile(lambda record: record != old, records)  # this uses up `old` too
-                _write_records(self.path, chain(before, [new], records), _is_gzipped(self.path))
+                write_records(self.path, chain(before, [new], records), _is_gzipped(self.path))
                 self._checked = self.path.stat().st_size
         else:
             self.add_record(new)
@@ -93,10 +93,10 @@ class ReplayLog:
         cut_in_first_game = _OUR_START.startswith(start)
         if not cut_in_first_game and next(read_records(self.path), None) is None:
             raise AzulError(f"{name_of(self.path)} is not a replay file.")
-        _write_records(self.path, read_records(self.path), _is_gzipped(self.path))
+        write_records(self.path, read_records(self.path), _is_gzipped(self.path))
 
 
-def _write_records(path: StrPath, records: Iterable[Record], zipped: bool) -> None:
+def write_records(path: StrPath, records: Iterable[Record], zipped: bool) -> None:
     with replacing(path) as file, contextlib.ExitStack() as stack:
         stream = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0)) if zipped else file
         for record in records:

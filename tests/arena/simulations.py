@@ -4,8 +4,11 @@ import functools
 
 import numpy as np
 
+from azul_env.arena.ratings import Ratings, wins_at_tables
+from azul_env.arena.seating import balanced_tables
 from azul_env.arena.seeds import difference_interval, mean_interval
 from azul_env.arena.sprt import Sprt
+from azul_env.arena.statistics import ELO_PER_LOG_ODDS
 
 
 def chances_of_pairs(elo, split, draws=0.02):
@@ -48,7 +51,41 @@ def coverage(seeds, scores, spreads, link, deals, trials):
     return np.mean(held, axis=0)
 
 
+def simulated_places(rng, strengths, deals, link):
+    """Each game follows the model. In `link` of them the deal's luck favours agents, or seats."""
+    players = len(strengths)
+    by_agent = rng.gumbel(size=(deals, 1, players))
+    by_seat = np.hstack([np.roll(by_agent, -game, axis=2) for game in range(players)])
+    shared = by_agent if link > 0 else by_seat
+    own = rng.gumbel(size=(deals, players, players))
+    form = strengths + np.where(rng.random((deals, players, 1)) < abs(link), shared, own)
+    return (form[:, :, None] > form[:, :, :, None]).sum(axis=-1)
+
+
+def rating_coverage(agents, players, games, link, trials):
+    """How often the interval of one agent, each in turn, held its true rating."""
+    rng, held = np.random.default_rng(0), []
+    schedule = balanced_tables(agents, players, games)
+    for trial in range(trials):
+        leads, agent = rng.uniform(-200, 200, agents), 1 + trial % (agents - 1)
+        tables = {
+            lineup: simulated_places(rng, leads[list(lineup)] / ELO_PER_LOG_ODDS, deals, link)
+            for lineup, deals in schedule.items()
+        }
+        ratings = Ratings(wins_at_tables(tables), agents)
+        _, low, high = ratings.rating(agent, 0, ratings.dispersion(tables))
+        held.append((low or -np.inf) <= 1000 + leads[agent] - leads[0] <= (high or np.inf))
+    return np.mean(held)
+
+
+def print_rating_coverage():
+    for agents, players, games in [(3, 3, 200), (5, 4, 200), (8, 3, 24), (20, 4, 4)]:
+        held = [rating_coverage(agents, players, games, link, 1000) for link in (0, 0.6, -0.6)]
+        print(f"{agents} agents, tables of {players}, {games} games a pair:", *held, flush=True)
+
+
 if __name__ == "__main__":
+    print_rating_coverage()
     for leads, split, step, matches in [((0, 20), 0.2, 16, 2000), ((0, 50), 0.2, 1, 1000)]:
         for elo in (leads[0], sum(leads) / 2, leads[1]):
             passed, games = sprt_outcomes(Sprt(*leads), elo, split, step, matches)

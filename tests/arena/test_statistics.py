@@ -1,8 +1,11 @@
+import itertools
+
 import numpy as np
 import pytest
 
-from azul_env.arena.ratings import rate
-from azul_env.arena.statistics import Sample, elo, score_interval
+from azul_env.arena.ratings import Ratings, wins_at_tables, wins_in_pairs
+from azul_env.arena.statistics import Sample, dispersion, elo, score_interval
+from tests.arena.simulations import rating_coverage
 
 
 def sample_of(values):
@@ -79,6 +82,11 @@ def expected_score(rating, other):
     return 1 / (1 + 10 ** ((other - rating) / 400))
 
 
+def rate(samples, agents, anchor):
+    ratings, scale = Ratings(wins_in_pairs(samples), agents), dispersion(*samples.values())
+    return [ratings.rating(agent, anchor, scale) for agent in range(agents)]
+
+
 def test_ratings_recover_exact_scores():
     truth = [700, 1000, 1150, 1600]
     samples = {
@@ -110,6 +118,21 @@ def test_rating_intervals_cover_about_95_percent():
         ratings = rate(samples, 4, anchor=0)
         covered += [ratings[i].low <= truth[i] <= ratings[i].high for i in (1, 2, 3)]
     assert 0.92 <= np.mean(covered) <= 0.98
+
+
+@pytest.mark.parametrize(("agents", "players", "link"), [(4, 3, 0.6), (5, 4, -0.6)])
+def test_so_do_those_from_tables_of_more(agents, players, link):
+    assert 0.9 <= rating_coverage(agents, players, 24, link, 100) <= 0.99
+
+
+def test_places_are_rated_as_plackett_and_luce_would():
+    worth = np.array([1, 2, 4])
+    orders = np.array(list(itertools.permutations(range(3))))
+    probs = worth[orders[:, 0]] / 7 * worth[orders[:, 1]] / worth[orders[:, 1:]].sum(axis=1)
+    places = orders.argsort().repeat(np.round(105 * probs).astype(int), axis=0)
+    ratings = Ratings(wins_at_tables({(2, 0, 1): places[:, None]}), 3)
+    leads = [ratings.rating(agent, 2, 1).value - 1000 for agent in (0, 1)]
+    assert leads == pytest.approx(400 * np.log10(worth[1:]), abs=0.01)
 
 
 def test_a_rating_beyond_a_sweep_is_a_bound():

@@ -1,9 +1,13 @@
 import csv
+import itertools
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from azul_env import read_replays, tournament
+from azul_env.arena.seating import balanced_tables
 from azul_env.networks.checkpoint import BEST, LATEST, periodic_path
 from azul_env.rules.setting import Setting
 from tests.arena.checkpoints import write_untrained
@@ -101,6 +105,61 @@ def test_a_lone_run_folder_enters_each_of_its_checkpoints_once(azul):
     assert "not for 2 players on the coloured wall" in azul("tournament run --wall coloured").err
 
 
+@pytest.mark.parametrize(
+    ("agents", "players", "games"), [(3, 3, 12), (4, 4, 24), (5, 3, 200), (7, 4, 40), (20, 4, 20)]
+)
+def test_tables_are_balanced(agents, players, games):
+    tables = list(balanced_tables(agents, players, games).elements())
+    assert len(set(Counter(itertools.chain(*tables)).values())) == 1
+    met = Counter(pair for table in tables for pair in itertools.permutations(table, 2))
+    after = Counter(pair for table in tables for pair in itertools.pairwise([*table, table[0]]))
+    assert games <= players * np.mean(list(met.values())) <= games + players
+    for counts in met, after:
+        assert len(counts) == agents * (agents - 1)
+        assert max(counts.values()) - min(counts.values()) <= 3
+
+
+@pytest.mark.parametrize("players", [3, 4])
+def test_mixed_tables_agree_with_their_replays(azul, players):
+    command = f"tournament a=random b=heuristic c=greedy d=mine.py:sloppy --players {players}"
+    report = azul(command, "--games=4", "--json", "--save=games").json
+    replays = list(read_replays("games"))
+    for start in range(0, len(replays), players):
+        first, *others = replays[start : start + players]
+        for turn, each in enumerate(others, 1):
+            assert each.players == first.players[-turn:] + first.players[:-turn]
+            assert each.rounds[0].factories == first.rounds[0].factories
+    names = [each["agent"] for each in report["ratings"]]
+    for each, row in zip(report["ratings"], report["cross_table"], strict=True):
+        own = [(r, r.players.index(each["agent"])) for r in replays if each["agent"] in r.players]
+        assert each["games"] == len(own)
+        shares = [(seat in replay.winners) / len(replay.winners) for replay, seat in own]
+        assert each["score"] == pytest.approx(np.mean(shares))
+        assert row[names.index("a")] == (None if each["agent"] == "a" else 1)
+
+
+def test_a_field_that_the_anchor_sweeps_is_rated_on_its_own(azul):
+    command = "tournament a=random b=random c=random --games 20"
+    report = azul(command, "--json").json
+    assert [each["rating"] for each in report["ratings"]] == [1000, None, None, None]
+    ((best, *others),) = report["groups"]
+    assert best["rating_ci"] == [1000, 1000]
+    assert all(each["rating_ci"][0] < each["rating"] < 1000 for each in others)
+    assert "rated on their own" in azul(command).out
+
+    anchored = azul(command, "--anchor=b", "--json").json
+    assert anchored == tournament(dict.fromkeys("abc", "random"), 20, anchor="b").to_dict()
+    ratings = {each["agent"]: each["rating"] for each in anchored["ratings"]}
+    assert (set(ratings), ratings["b"], anchored["groups"]) == (set("abc"), 1000, [])
+
+
+def test_a_path_with_an_equals_sign_is_no_name(azul):
+    write_untrained("lr=0.1/best.safetensors", 0)
+    Path("a=b.py").write_text(AGENTS)
+    ratings = azul("tournament lr=0.1 a=b.py:sloppy x=lr=0.1 --games 2 --json").json["ratings"]
+    assert {each["agent"] for each in ratings} == {"greedy", "lr=0.1", "a=b.py:sloppy", "x"}
+
+
 def test_the_number_of_jobs_changes_nothing(azul):
     command = "tournament random mine.py:sloppy --games 6 --json"
     assert azul(command).json == azul(command, "--jobs", "2").json
@@ -120,7 +179,11 @@ def test_a_tournament_that_is_cut_short_rates_what_was_played(azul, agent, statu
     ("arguments", "message"),
     [
         ("greedy greedy", "an agent besides greedy"),
-        (".", "not a run"),
+        ("..", "not a run"),
+        ("random --players 3", "A table of 3 needs as many agents"),
+        ("random --anchor gredy", "Did you mean 'greedy'"),
+        ("random --move-time 0", "move time"),
+        ("random --on-fault forfiet", "Did you mean 'forfeit'"),
         ("random --games 0", "number of games"),
         ("random --csv mine.py/table.csv", "is not a folder"),
     ],

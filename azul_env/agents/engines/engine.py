@@ -12,9 +12,9 @@ from pathlib import Path
 from azul_env.agents.engines import VERSION
 from azul_env.agents.engines.connection import Connection, read_values
 from azul_env.agents.protocol import Actions, AgentError, BatchAgent, Rows, Streams
-from azul_env.rules.chance import derive_seed
 from azul_env.rules.game import Game, game_view
 from azul_env.rules.move import Move
+from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import States
 from azul_env.support.child import Child
