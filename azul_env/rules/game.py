@@ -295,12 +295,14 @@ class Game(Pickled):
 class _Numbering(NamedTuple):
     moves: NDArray[np.object_]  # by action; in an array, one index picks out all the legal ones
     actions: dict[Move, int]
+    notations: NDArray[np.object_]  # by action
 
 
 @functools.cache
 def _numbering(setting: Setting) -> _Numbering:
     moves = moves_by_action(setting)
-    return _Numbering(np.array(moves), {move: action for action, move in enumerate(moves)})
+    actions = {move: action for action, move in enumerate(moves)}
+    return _Numbering(np.array(moves), actions, np.array(list(map(str, moves)), object))
 
 
 def _from_bytes(raw: bytes) -> States:
@@ -317,6 +319,12 @@ def states_of(game: Game) -> States:
     if not isinstance(game, Game):
         raise TypeError(f"Expected a Game, not {type(game).__name__}.")
     return game._states
+
+
+def legal_notations(game: Game) -> list[str]:
+    """The legal moves as text, far quicker than `str` of each."""
+    actions = np.empty(MAX_ACTIONS, np.intp)
+    return game._numbering.notations[actions[: _list(game._states, actions)]].tolist()
 
 
 def game_view(states: States, script: Script = ()) -> Game:

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from azul_env.agents.engines import VERSION
 from azul_env.agents.protocol import FAULTS, AgentError
-from azul_env.rules.game import Game
+from azul_env.rules.game import Game, legal_notations
 from azul_env.rules.move import Move
 from azul_env.support.child import Child
 from azul_env.support.errors import AzulError, quote
@@ -44,7 +44,7 @@ class Connection:
         self._requests += 1
         self.child.write(
             *_position_lines(game, moves),
-            _line("legal", game.legal_moves()),
+            _line("legal", legal_notations(game)),
             *(["analyse"] if analyse else []),
             f"go {self._requests} {ms or '-'}",
         )

@@ -13,7 +13,7 @@ from azul_env.agents.isolation import seed_globals
 from azul_env.agents.protocol import FIRST_ROW, AgentError, BatchAgent
 from azul_env.agents.user import UserAgent
 from azul_env.compiled.events import around_compiling
-from azul_env.rules.game import Game, states_of
+from azul_env.rules.game import Game, legal_notations, states_of
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, SETTINGS, Setting
 from azul_env.support.errors import AzulError
 from azul_env.support.versions import package_version
@@ -118,7 +118,7 @@ class _Server:
                 before = game.round
                 for move in request["moves"]:
                     game.play(move)
-                legal = list(map(str, game.legal_moves()))
+                legal = legal_notations(game)
                 return game if (game.round, legal) == (before, request.get("legal")) else None
         return None
 
