@@ -80,7 +80,7 @@ def rating_coverage(agents, players, games, link, trials):
 
 def print_rating_coverage():
     for agents, players, games in [(3, 3, 200), (5, 4, 200), (8, 3, 24), (20, 4, 4)]:
-        held = [rating_coverage(agents, players, games, link, 1000) for link in (0, 0.6, -0.6)]
+        held = [rating_coverage(agents, players, games, link, 500) for link in (0, 0.6, -0.6)]
         print(f"{agents} agents, tables of {players}, {games} games a pair:", *held, flush=True)
 
 

@@ -134,6 +134,14 @@ def test_the_sample_engine_plays_as_the_sample_bot(players, wall):
     assert moves_in("a") == moves_in("b")
 
 
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_the_sample_engine_answers_as_the_manual_shows():
+    page = (SAMPLE.parents[1] / "docs" / "engines.md").read_text(encoding="utf-8").splitlines()
+    host, shown = ([line[2:] for line in page if line.startswith(mark)] for mark in ("> ", "< "))
+    said = subprocess.check_output(["node", SAMPLE], input="\n".join(host), text=True)
+    assert said.splitlines() == shown
+
+
 def test_an_engine_is_an_opponent_a_player_and_a_judge(azul):
     spec = engine("azul:print('values points')")
     envs = [gymnasium.make("Azul-v0", opponent=each) for each in (spec, first_move)]

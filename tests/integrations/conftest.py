@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import psutil
 import pytest
 
 # Ray reads these on import, and the processes that it starts inherit them.
@@ -70,8 +71,6 @@ class Cluster:
 
     def kill_last_node(self):
         """As a power cut would: the node's services, and the workers and agents that they began."""
-        import psutil  # Ray brings it
-
         node = self.nodes.pop()
         (raylet,) = node.all_processes["raylet"]
         children = psutil.Process(raylet.process.pid).children(recursive=True)

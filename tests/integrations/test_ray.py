@@ -111,6 +111,20 @@ def test_a_users_files_travel_and_killed_workers_lose_no_game(azul, ray_cluster,
         assert not Path(source).is_relative_to(tmp_path)
 
 
+def test_engines_and_bots_under_a_clock_play_as_they_do_here(azul, ray_cluster):
+    Path("class").mkdir()
+    Path("class/_helper.py").write_text("from random import choice")
+    Path("class/ann.py").write_text(
+        "import _helper\ndef act(game): return _helper.choice(game.legal_moves())"
+    )
+    Path("class/typo.py").write_text("def act(game:")
+    options = ["--games", "2", "--move-time", "9000", "--on-fault", "forfeit"]
+    command = "tournament", "class", "cmd:azul engine heuristic", *options
+    here = azul(*command)
+    assert [each["agent"] for each in here["faults"]] == ["typo"]
+    assert here == azul(*command, "--ray", ray_cluster.address)
+
+
 def test_ctrl_c_keeps_the_finished_games(ray_cluster, tmp_path):
     (tmp_path / "stuck.py").write_text(STUCK_AGENT.format(note=str(tmp_path / "stuck")))
     line = "-m azul_env eval greedy --vs random --vs stuck.py:act --games 10 --json --ray"
