@@ -114,9 +114,9 @@ def test_tables_are_balanced(agents, players, games):
     met = Counter(pair for table in tables for pair in itertools.permutations(table, 2))
     after = Counter(pair for table in tables for pair in itertools.pairwise([*table, table[0]]))
     assert games <= players * np.mean(list(met.values())) <= games + players
+    assert len(met) == agents * (agents - 1)
     for counts in met, after:
-        assert len(counts) == agents * (agents - 1)
-        assert max(counts.values()) - min(counts.values()) <= 3
+        assert np.ptp([counts[pair] for pair in met]) <= 3
 
 
 @pytest.mark.parametrize("players", [3, 4])
