@@ -117,12 +117,14 @@ def test_a_server_gives_values_keeps_the_time_and_outlives_nonsense():
     game = Game(seed=0)
     position = f"position {game.to_text()}"
     lines = ["azul 2", "", "hello", "go 1 -", "newgame players 9", "newgame players 2 colour red"]
+    lines += ["position - - | 0 | 0 | awaits_deal=true", "go 9 -"]
     lines += [position, "analyse", "go 2 50"]
     command = [sys.executable, "-m", "azul_env", "engine", "search:nodes=1000000000"]
     done = subprocess.run(command, input="\r\n".join(lines), capture_output=True, text=True)
     said = [line.split() for line in done.stdout.splitlines() if line not in ("pause", "resume")]
-    expected = "version name settings values ready error error ready move"
+    expected = "version name settings values ready error error ready error move"
     assert (done.returncode, [words[0] for words in said]) == (0, expected.split())
+    assert "Nobody" in said[-2]
     assert list(connection.read_values(said[-1][3:], game)) == game.legal_moves()
 
 

@@ -124,7 +124,7 @@ class _Server:
 
     def _read(self, position: str) -> Game:
         game = Game.from_text(position, seed=0, max_rounds=self._max_rounds)
-        if game.is_over:
-            raise AzulError("The game is over, so there is no move to choose.")
+        if game.is_over or game.awaits_deal:
+            raise AzulError("Nobody is to move in that position.")
         self._agent.check(Setting(game.num_players, game.wall))
         return game
