@@ -36,7 +36,7 @@ test: .venv/ready
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -c "import pygame, sb3_contrib"  # without these, their tests would be skipped
+	$(BIN)/python -c "import onnxruntime, pygame, sb3_contrib"  # without these, their tests would be skipped
 	$(BIN)/pytest -q -n $(JOBS)
 
 # These need Ray, other RL libraries, or new venvs of their own. Most of these libraries'
@@ -72,7 +72,7 @@ test-arm: .venv-arm/ready
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q $(TORCH)
-	$(BIN)/pip install -q -e ".[train,dev]"
+	$(BIN)/pip install -q -e ".[train,onnx,dev]"
 	touch $@
 
 # A venv apart, since RLlib pins an older gymnasium.

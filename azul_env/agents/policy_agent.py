@@ -12,7 +12,8 @@ from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats
 from azul_env.legacy.moves.network import MoveNetwork
 from azul_env.networks.afterstate import CompiledNetwork
-from azul_env.networks.checkpoint import Checkpoint, read_shipped
+from azul_env.networks.checkpoint import BOARD_ARCHITECTURE, Checkpoint, read_shipped
+from azul_env.networks.onnx import OnnxNetwork
 from azul_env.networks.policies import Actor, MlpNetwork, one_blas_thread
 from azul_env.rules.game import Game
 from azul_env.rules.move import Move
@@ -90,6 +91,25 @@ class CheckpointAgent(PolicyAgent):
         return self._network
 
 
+class OnnxAgent(PolicyAgent):
+    def __init__(
+        self, model: bytes, name: str, seed: int | None = None, *, temperature: float = 0
+    ) -> None:
+        super().__init__(seed, temperature=temperature)
+        self.name, self._network = name, OnnxNetwork(model, name)
+        self.setting = self._network.setting
+        self._checkpoint = Checkpoint(self.setting, {}, {"onnx": np.frombuffer(model, np.uint8)})
+
+    def check(self, setting: Setting) -> None:
+        self._checkpoint.check(setting, self.name)
+
+    def weights_hash(self, setting: Setting) -> str:
+        return self._checkpoint.weights_hash
+
+    def _network_for(self, setting: Setting) -> Actor:
+        return self._network
+
+
 class ShippedAgent(PolicyAgent):
     """Plays any setting, with the weights that are shipped for it."""
 
@@ -111,14 +131,17 @@ def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Actor:
     name = checkpoint.architecture["name"]
     if name in _WITHOUT_TORCH:
         return _WITHOUT_TORCH[name](checkpoint)
-    if ":" not in name:
+    if ":" not in name and name != BOARD_ARCHITECTURE:
         raise AzulError(f"This release has no architecture {quote(name)}. Upgrade azul-env.")
-    if not allow_code:
+    if ":" in name and not allow_code:
         raise AzulError(
             f"This checkpoint's policy is the class {quote(name)}, and importing it runs its code. "
             "If you trust it, pass --allow-code (in Python, load_agent(path, allow_code=True))."
         )
-    from azul_training.policies import TorchNetwork  # a user's own class is torch code
+    from azul_training import require_train_extra
+
+    require_train_extra()
+    from azul_training.policies import TorchNetwork
 
     return TorchNetwork(checkpoint)
 

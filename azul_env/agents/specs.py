@@ -129,8 +129,9 @@ def split_path(spec: str) -> tuple[Path | None, str]:
 
 def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool) -> BatchAgent:
     from azul_env.agents.expert import EXPERTS, expert_for
-    from azul_env.agents.policy_agent import CheckpointAgent
+    from azul_env.agents.policy_agent import CheckpointAgent, OnnxAgent
     from azul_env.networks.checkpoint import BEST, LATEST, STATE_ARCHITECTURE, read_best
+    from azul_env.networks.onnx import read_onnx
 
     if path.suffix == ".py":
         raise AzulError(f"Say which agent in {quote(str(path))} to play, as in {path.name}:name.")
@@ -142,6 +143,9 @@ def _from_path(path: Path, options: str, name: str, seed: int | None, code: bool
                 "trust it, pass --allow-code (in Python, load_agent(path, allow_code=True))."
             )
         return stock_models().load_stock_agent(path, name, seed, **chosen)
+    if path.suffix.lower() == ".onnx" and not path.is_dir():
+        chosen = _read_options("an ONNX file", options, BUILT_IN["ppo"].options)
+        return OnnxAgent(read_onnx(path), name, seed, **chosen)
     checkpoint = read_best(path)
     if checkpoint.architecture["name"] == STATE_ARCHITECTURE:
         raise AzulError(f"This is a run's training state. Play its {BEST} or its {LATEST}.")

@@ -27,6 +27,7 @@ _COMMANDS = (
     "play",
     "replay",
     "plot",
+    "export",
     "dataset",
     "expert",
     "bench",

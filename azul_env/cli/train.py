@@ -13,8 +13,8 @@ def command(
         str | None,
         flags.path_argument(
             "PRESET|FILE.yaml",
-            "quick, 2p-coloured ... 4p-grey, strong, vs-bot, exploit, moves, mlp, or a file. "
-            "With --resume, a run folder will do.",
+            "quick, 2p-coloured ... 4p-grey, strong, board, vs-bot, exploit, moves, mlp, "
+            "or a file. With --resume, a run folder will do.",
         ),
     ] = None,
     out: flags.Out = None,

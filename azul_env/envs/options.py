@@ -89,14 +89,14 @@ class Options(NamedTuple):
         position, deals = map(reset_options.get, _RESET_OPTIONS)
         script = () if deals is None else read_deals(deals, self.setting)
         if position is not None:
-            return self._checked_positions(position, chosen), script
+            return self.checked_positions(position, chosen), script
         if not script:
             return None
         states = empty_table(self.setting, self.max_rounds)
         deal_scripted(states[0], script[0])
         return states, script[1:]
 
-    def _checked_positions(self, given: object, chosen: NDArray[np.bool_]) -> States:
+    def checked_positions(self, given: object, chosen: NDArray[np.bool_] = _ONE_GAME) -> States:
         listed = given if isinstance(given, list | tuple) else [given]
         games = Games.of(map(self._read_position, listed))
         if len(games) not in (1, len(chosen)):

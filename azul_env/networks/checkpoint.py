@@ -23,6 +23,7 @@ Tensors = Mapping[str, NDArray[Any]]
 
 BEST, LATEST, _PERIODIC = "best.safetensors", "latest.safetensors", "checkpoints"  # in a run
 STATE_ARCHITECTURE = "training-state"  # of the file that a run resumes from
+BOARD_ARCHITECTURE = "board"  # whose weights do not depend on the number of players
 
 _FORMAT, _VERSION = "azul-checkpoint", 1
 _SHIPPED = Path(__file__).parents[1] / "agents" / "weights"  # where users name them by path
@@ -55,7 +56,8 @@ class Checkpoint:
         return found.astype(np.float32)
 
     def check(self, setting: Setting, name: str) -> None:
-        if setting != self.setting:
+        fits_any_table = self.architecture.get("name") == BOARD_ARCHITECTURE
+        if setting != self.setting and not (fits_any_table and setting.wall == self.setting.wall):
             raise AzulError(f"{name} was trained for {self.setting}, not for {setting}.")
 
 

@@ -7,15 +7,32 @@ from azul_env.support.errors import AzulError
 
 if TYPE_CHECKING:
     from azul_env.encoding.facts import NUM_FACTS
+    from azul_training.networks.board import BoardNetwork
     from azul_training.policies import load_policy
     from azul_training.ppo.trainer import train
     from azul_training.runs.curves import plot
+    from azul_training.sb3.policies import AfterstatePolicy, BoardPolicy
+    from azul_training.sb3.self_play import SelfPlay
     from azul_training.sb3.vec_env import make_vec_env
 
-__all__ = ["NUM_FACTS", "load_policy", "make_vec_env", "plot", "train"]
+__all__ = [
+    "NUM_FACTS",
+    "AfterstatePolicy",
+    "BoardNetwork",
+    "BoardPolicy",
+    "SelfPlay",
+    "load_policy",
+    "make_vec_env",
+    "plot",
+    "train",
+]
 
 _HOMES = {
     "NUM_FACTS": "networks.afterstate",
+    "AfterstatePolicy": "sb3.policies",
+    "BoardNetwork": "networks.board",
+    "BoardPolicy": "sb3.policies",
+    "SelfPlay": "sb3.self_play",
     "load_policy": "policies",
     "make_vec_env": "sb3.vec_env",
     "plot": "runs.curves",

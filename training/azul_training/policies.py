@@ -1,6 +1,7 @@
 """Checkpoints as torch modules: for users, and for `azul_env.agents` to play them in torch."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from azul_env.networks.checkpoint import (
 )
 from azul_env.networks.scored_moves import logits_by_action
 from azul_env.rules.setting import Setting
-from azul_env.rules.state import States
+from azul_env.rules.state import States, setting_of
 from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, quote
 from azul_training.networks.adapters import adapt
@@ -48,10 +49,10 @@ def load_policy(
     if checkpoint.architecture["name"] in (STATE_ARCHITECTURE, *EXPERTS):
         raise AzulError(f"{quote(os.fspath(path))} holds no policy, as a PPO run's {BEST} does.")
     CheckpointAgent(checkpoint, allow_code=allow_code)  # refuses all that cannot be played
-    return _build_policy(checkpoint)
+    return build_policy(checkpoint)
 
 
-def _build_policy(checkpoint: Checkpoint) -> MaskableActorCriticPolicy:
+def build_policy(checkpoint: Checkpoint) -> MaskableActorCriticPolicy:
     architecture, setting = checkpoint.architecture, checkpoint.setting
     kind, options = recipe_for(architecture, RewardConfig(**checkpoint.notes.get("reward", {})))
     observations = spaces.Box(*observation_bounds(setting), dtype=np.float32)
@@ -68,11 +69,14 @@ class TorchNetwork:
     """Plays a checkpoint of any policy, in torch."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint, self._policy = checkpoint, _build_policy(checkpoint)
+        self._checkpoint = checkpoint
+        self._policies = {checkpoint.setting: build_policy(checkpoint)}
 
     @torch.no_grad()
     def __call__(self, states: States) -> tuple[Floats, Mask]:
-        policy, setting = self._policy, self._checkpoint.setting
+        if (setting := setting_of(states[0])) not in self._policies:  # `board` plays at any table
+            self._policies[setting] = build_policy(replace(self._checkpoint, setting=setting))
+        policy = self._policies[setting]
         with using_threads(1), reporting_user_errors(self._checkpoint.architecture):
             if isinstance(policy, NetworkPolicy):
                 return logits_by_action(adapt(policy.network, setting).score, states, setting)

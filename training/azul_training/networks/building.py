@@ -1,8 +1,9 @@
 """From an architecture, as a config or a checkpoint names it, to a torch module."""
 
 import contextlib
+import functools
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,14 @@ from azul_env.agents.user import import_object
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError, quote
 from azul_training.networks.afterstate import AfterstateNetwork
+from azul_training.networks.board import BoardNetwork
 
 Architecture = Mapping[str, Any]  # its "name" and its options. A user's class has those apart
 
-NETWORKS: dict[str, type[nn.Module]] = {"afterstate": AfterstateNetwork}
+NETWORKS: dict[str, Callable[..., nn.Module]] = {
+    "afterstate": AfterstateNetwork,
+    "board": functools.partial(BoardNetwork, critic="moves"),
+}
 
 
 def build_network(architecture: Architecture, setting: Setting) -> nn.Module:

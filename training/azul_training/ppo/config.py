@@ -20,6 +20,7 @@ from azul_env.networks.checkpoint import (
     read_best,
     shipped_path,
 )
+from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MOST_ROUNDS
 from azul_env.support.errors import AzulError, quote, suggest
 from azul_training.runs.config_files import (
     ConfigSection,
@@ -34,9 +35,10 @@ from azul_training.runs.config_files import (
 
 SELF, SNAPSHOTS = "self", "snapshots"  # in `opponents`, beside agents' specs
 YARDSTICK = "greedy"  # every checkpoint plays it, for the progress bar
-AFTERSTATE, MOVES = "afterstate", "moves"
+AFTERSTATE, BOARD, MOVES = "afterstate", "board", "moves"
 POLICY_KEYS = {  # of the config's `policy`: what a checkpoint stores to rebuild a built-in one
     AFTERSTATE: ("width", "hidden", "depth"),
+    BOARD: ("width",),
     "mlp": ("layers",),
     MOVES: ("trunk", "head", "lookahead"),
 }
@@ -47,8 +49,10 @@ Lanes = Annotated[Width, Field(multiple_of=LANES)]
 
 
 class Policy(ConfigSection):
-    name: str = Field(AFTERSTATE, description="`afterstate`, `mlp`, `moves`, or `file.py:Name`")
-    width: Lanes = Field(64, description="`afterstate`: width of the table of facts")
+    name: str = Field(
+        AFTERSTATE, description="`afterstate`, `board`, `mlp`, `moves`, or `file.py:Name`"
+    )
+    width: Width = Field(64, description="`afterstate`: of the table of facts. `board`: of a cell")
     hidden: Lanes = Field(64, description="`afterstate`: width of the hidden layers")
     depth: Annotated[Count, Field(le=16)] = Field(1, description="`afterstate`: hidden layers")
     trunk: Width = Field(128, description="`moves`: width of the layers that read the observation")
@@ -82,6 +86,8 @@ class Policy(ConfigSection):
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> Self:
+        if self.name == AFTERSTATE and self.width % LANES:
+            raise ValueError(f"width must be a multiple of {LANES} for {self.name!r}.")
         if self.options and ":" not in self.name:
             raise ValueError(f"options are for your own class, and {self.name!r} takes none.")
         if self.name != "mlp" and self.layers != Policy.model_fields["layers"].default:
@@ -155,11 +161,21 @@ class TrainConfig(RunConfig):
     opponents: dict[str, Real] = Field(
         {SELF: 1.0}, description="weights of the games: `self`, `snapshots` or any agent's spec"
     )
+    max_rounds: Annotated[Count, Field(le=MOST_ROUNDS)] = Field(
+        DEFAULT_MAX_ROUNDS, description="a training game ends after this round"
+    )
+    positions: list[str] = Field([], description="to start training games from, or files of them")
+    positions_fraction: Fraction = Field(1.0, description="of the games that start from those")
     policy: Policy = Policy()
     snapshots: Snapshots = Snapshots()
     reward: RewardConfig = RewardConfig()
     ppo: Ppo = Ppo()
     checkpoints: Checkpoints = Checkpoints()
+
+    @field_validator("positions", mode="before")
+    @classmethod
+    def _one_as_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
     def code(self) -> set[str]:
         specs = {*self.opponents, *self.checkpoints.opponents}
@@ -209,12 +225,16 @@ class TrainConfig(RunConfig):
     def _idle_keys(self) -> Iterator[tuple[str, str]]:
         """The keys that were given a value which this run will not use, and what they are for."""
         name = self.policy.name
-        owners = {f"policy.{key}": each for each in POLICY_KEYS for key in POLICY_KEYS[each]}
+        others = [each for each in reversed(POLICY_KEYS) if each != name]
+        owners = {f"policy.{key}": each for each in others for key in POLICY_KEYS[each]}
+        owners |= {f"policy.{key}": name for key in POLICY_KEYS.get(name, ())}
         owners |= {"precision": MOVES} | ({} if ":" in name else {"ppo.rare_move": AFTERSTATE})
         for key, owner in owners.items():
             value, default = map(attrgetter(key), (self, TrainConfig()))
             if owner != name and value != default:
                 yield key, f"the policy {owner!r}, and this run's is {quote(name)}"
+        if self.positions_fraction < 1 and not self.positions:
+            yield "positions_fraction", "runs that have `positions`"
         if self.snapshots != Snapshots() and not self.opponents.get(SNAPSHOTS):
             yield SNAPSHOTS, f"runs that have `{SNAPSHOTS}` among their opponents"
 

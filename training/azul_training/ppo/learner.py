@@ -17,18 +17,17 @@ from azul_env.envs.options import Options
 from azul_env.envs.rewards import Reward
 from azul_env.networks.checkpoint import STATE_ARCHITECTURE, Checkpoint, read_checkpoint
 from azul_env.rules.rng import derive_seed
-from azul_env.rules.setting import DEFAULT_MAX_ROUNDS
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, IllegalMoveError, quote
 from azul_training.networks.building import reporting_user_errors
 from azul_training.ppo.config import SELF, SNAPSHOTS, TrainConfig
+from azul_training.ppo.games import RunGames, read_positions
 from azul_training.ppo.update import NetworkPPO
-from azul_training.ppo.user_reward import RewardedVecEnv, UserReward
+from azul_training.ppo.user_reward import UserReward
 from azul_training.runs.torch_glue import DivergenceError, load_tensors, tensors_of
 from azul_training.sb3.callbacks import RunCallback
 from azul_training.sb3.learner import StockPPO
 from azul_training.sb3.recipes import is_network
-from azul_training.sb3.vec_env import BatchVecEnv
 
 _LACK_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory")  # to torch
 
@@ -40,6 +39,7 @@ class Dependencies(NamedTuple):
     architecture: Mapping[str, Any]
     start: Checkpoint | None
     reward: UserReward | None
+    positions: States | None
 
 
 def load_dependencies(config: TrainConfig, allow_code: bool, is_begun: bool) -> Dependencies:
@@ -51,7 +51,13 @@ def load_dependencies(config: TrainConfig, allow_code: bool, is_begun: bool) -> 
         opponent.agent.check(config.setting)
     start = None if is_begun else config.starting_checkpoint()
     reward = UserReward(config.reward.function) if config.reward.function else None
-    return Dependencies(opponents, config.policy.architecture(), start, reward)
+    positions = read_positions(config.positions, _rules(config)) if config.positions else None
+    return Dependencies(opponents, config.policy.architecture(), start, reward, positions)
+
+
+def _rules(config: TrainConfig) -> Options:
+    reward = Reward(config.reward.margin, config.reward.win, forfeit=0.0)
+    return Options(config.setting, reward, raises=True, max_rounds=config.max_rounds)
 
 
 class SnapshotPool(BatchAgent):
@@ -74,12 +80,12 @@ class SnapshotPool(BatchAgent):
 class Learner:
     def __init__(self, config: TrainConfig, dependencies: Dependencies) -> None:
         self.config, self.steps, self._is_seeded = config, 0, False
-        opponents, self.architecture, start, reward = dependencies
+        self.architecture, start = dependencies.architecture, dependencies.start
         self._pool = SnapshotPool(config.snapshots.keep)
         kind = NetworkPPO if is_network(self.architecture["name"]) else StockPPO
         set_random_seed(derive_seed(config.seed, "weights") % 2**32)
         with self._naming_the_cause():
-            self._env = self._make_env(opponents, reward)
+            self._env = self._make_games(dependencies)
             self._ppo: NetworkPPO | StockPPO = kind(config, self.architecture, self._env)
         self.model = self._ppo.model  # for callbacks
         if start is not None:
@@ -163,14 +169,13 @@ class Learner:
                     "ppo.envs, ppo.rollout or ppo.minibatch."
                 ) from None
 
-    def _make_env(self, opponents: Mapping[str, Entrant], own: UserReward | None) -> BatchVecEnv:
-        reward = Reward(self.config.reward.margin, self.config.reward.win, forfeit=0.0)
-        rules = Options(self.config.setting, reward, raises=True, max_rounds=DEFAULT_MAX_ROUNDS)
+    def _make_games(self, given: Dependencies) -> RunGames:
+        rules = _rules(self.config)
         agents: dict[str, BatchAgent | None] = {SELF: None, SNAPSHOTS: self._pool}
-        agents = {spec: each.agent for spec, each in opponents.items()} | agents
+        agents = {spec: each.agent for spec, each in given.opponents.items()} | agents
         counts = self.config.games_by_opponent().items()
         groups = [(rules.against(agents[name], None), games) for name, games in counts]
-        return RewardedVecEnv(groups, own) if own else BatchVecEnv(groups)
+        return RunGames(groups, given.reward, given.positions, self.config.positions_fraction)
 
     def _take_snapshot_if_due(self) -> None:
         every, stride = self.config.snapshots.every, self.config.ppo.steps_per_update

@@ -1,6 +1,5 @@
-"""The reward function that a config names, and the env that pays it."""
+"""The reward function that a config names."""
 
-from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -8,12 +7,9 @@ from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions
 from azul_env.agents.user import Origin
-from azul_env.encoding.games import Games, games_view
-from azul_env.envs.batch import Batch, Outcome
-from azul_env.envs.options import Options
+from azul_env.encoding.games import Games
 from azul_env.rules.ending import lead_over_others
 from azul_env.support.errors import AzulError, quote
-from azul_training.sb3.vec_env import BatchVecEnv
 
 
 class UserReward:
@@ -41,15 +37,3 @@ class UserReward:
         if not np.isfinite(earned).all():
             raise AzulError(f"{name} gave numbers that are not finite.")
         return cast(Any, lead_over_others)(earned, earned.sum(1, keepdims=True), players)
-
-
-class RewardedVecEnv(BatchVecEnv):
-    def __init__(self, groups: Sequence[tuple[Options, int]], reward: UserReward) -> None:
-        super().__init__(groups)
-        self._user_reward = reward
-
-    def _step(self, batch: Batch, actions: Actions) -> Outcome:
-        games = games_view(batch.states, batch.setting)
-        before, outcome = games.copy(), batch.step(actions)
-        earned = self._user_reward(before, actions.copy(), games.copy())
-        return outcome._replace(rewards=outcome.rewards + earned)

@@ -17,8 +17,10 @@ from azul_env.rules.setting import DRAFTS_PER_SOURCE
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError
 from azul_training.networks.adapters import Adapter, ObservationAdapter, adapt, games_of
+from azul_training.networks.afterstate import AfterstateNetwork
+from azul_training.networks.board import BoardNetwork
 from azul_training.networks.building import Architecture, build_network
-from azul_training.sb3.spaces import setting_of_spaces
+from azul_training.sb3.spaces import flat, setting_of_spaces
 
 ILLEGAL = -1e8  # the logit of an illegal action
 
@@ -53,10 +55,20 @@ class LegalMovePolicy(MaskableActorCriticPolicy):
     def _evaluate(self, obs: Tensor, masks: Any, learning: bool = False) -> tuple[Tensor, Tensor]:
         """The log probabilities, (states, actions), and the mover's values, (states, 1)."""
 
+    @property
+    def runs_rules(self) -> bool:
+        """Whether its inputs are worked out outside torch."""
+        return True
+
+    def log_probs_and_values(
+        self, obs: Any, masks: Any, learning: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        return self._evaluate(flat(obs, self._setting), masks, learning)
+
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_probs, values = self._evaluate(obs, action_masks, learning=True)
+        log_probs, values = self.log_probs_and_values(obs, action_masks, learning=True)
         if deterministic:
             actions = log_probs.argmax(1, keepdim=True)
         else:  # a uniform draw falls into one action's stretch of the running total
@@ -68,15 +80,15 @@ class LegalMovePolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_probs, values = self._evaluate(obs, action_masks, learning=True)
+        log_probs, values = self.log_probs_and_values(obs, action_masks, learning=True)
         entropy = -(log_probs.softmax(1) * log_probs).sum(1)
         return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0])
+        return self.action_dist.proba_distribution(self.log_probs_and_values(obs, action_masks)[0])
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._evaluate(obs, None)[1]
+        return self.log_probs_and_values(obs, None)[1]
 
     def _build(self, lr_schedule: Schedule) -> None:
         self._add_layers(**self._options)
@@ -116,6 +128,10 @@ class NetworkPolicy(LegalMovePolicy):
         self.pays: Tensor
         self.register_buffer("pays", torch.tensor(reward), persistent=False)
 
+    @property
+    def runs_rules(self) -> bool:
+        return not isinstance(adapt(self.network, self._setting), ObservationAdapter)
+
     def load_state_dict(self, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
         """It also takes the weights of its network alone, as a checkpoint names them."""
         if state_dict.keys() == self.network.state_dict().keys():
@@ -154,3 +170,27 @@ class NetworkPolicy(LegalMovePolicy):
             logits.new_full(shape, ILLEGAL).index_put(places, logits[chosen]),
             values.new_zeros(shape).index_put(places, values[chosen]),
         )
+
+
+class AfterstatePolicy(NetworkPolicy):
+    """The `afterstate` network as a policy for stock MaskablePPO. It plays each legal move ahead.
+
+    `policy_kwargs` may give `width`, `hidden` and `depth`.
+    """
+
+    def _add_layers(self, **sizes: int) -> None:  # type: ignore[override]
+        self.network = AfterstateNetwork(*self._setting, **sizes)
+        self.pays = torch.nn.Parameter(torch.zeros(2))  # learnt, since the env may pay anything
+
+
+class BoardPolicy(LegalMovePolicy):
+    """`BoardNetwork` as a policy for stock MaskablePPO. `policy_kwargs` may give its `width`."""
+
+    runs_rules = False
+
+    def _add_layers(self, width: int = 32) -> None:
+        self.network = BoardNetwork(*self._setting, width)
+
+    def _evaluate(self, obs: Tensor, masks: Any, learning: bool = False) -> tuple[Tensor, Tensor]:
+        logits, values = self.network(obs, self._masks(obs, masks))
+        return logits.log_softmax(1), values[:, None]

@@ -4,10 +4,9 @@ import pickle
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 import torch
-from gymnasium import spaces
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
@@ -28,7 +27,7 @@ from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote
 from azul_env.support.pickling import Saved
 from azul_training.runs.torch_glue import using_threads
-from azul_training.sb3.spaces import setting_of_spaces
+from azul_training.sb3.spaces import flat, in_space, setting_of_spaces
 
 # The schedules may be code of another Python, and with a seed SB3 would reseed CUDA's generators.
 _UNUSED = {"learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0, "seed": None}
@@ -50,42 +49,41 @@ class StockAgent(PolicyAgent):
         super().__init__(seed, temperature=temperature)
         if not isinstance(model, MaskablePPO):
             raise AzulError(f"This is a {type(model).__name__}, not a MaskablePPO. {_OR_WRAP}")
-        self.name, self._policy = name, model.policy
-        self._setting = setting_of_spaces(model.observation_space, model.action_space, name)
-        self._normaliser = normaliser or model.get_vec_normalize_env()
-        _check_normaliser(model, self._setting, self._normaliser, name)
+        self.name, self.policy = name, model.policy
+        self.setting = setting_of_spaces(model.observation_space, model.action_space, name)
+        self.normaliser = normaliser or model.get_vec_normalize_env()
+        _check_normaliser(model, self.setting, self.normaliser, name)
 
     def check(self, setting: Setting) -> None:
-        Checkpoint(self._setting, {}, {}).check(setting, self.name)
+        Checkpoint(self.setting, {}, {}).check(setting, self.name)
 
     def weights_hash(self, setting: Setting) -> str:
-        weights = self._policy.state_dict().items()
+        weights = self.policy.state_dict().items()
         tensors = {name: each.float().numpy(force=True) for name, each in weights}
         return Checkpoint(setting, {}, tensors).weights_hash
 
     def _saved(self) -> Saved:
         """The model's policy, without its env and its logger."""
-        parts = {"policy": self._policy, "setting": self._setting, "normaliser": self._normaliser}
-        return super()._saved() | {"arguments": parts | {"temperature": self._temperature}}
+        parts = {"policy": self.policy, "setting": self.setting, "normaliser": self.normaliser}
+        saved = super()._saved() | {"arguments": parts | {"temperature": self._temperature}}
+        return saved | {"attributes": {"name": self.name}}
 
     def _rebuild(self, policy: Any, setting: Setting, normaliser: Any, temperature: float) -> None:
         super().__init__(temperature=temperature)
-        self._policy, self._setting, self._normaliser = policy, setting, normaliser
+        self.policy, self.setting, self.normaliser = policy, setting, normaliser
 
     def _network_for(self, setting: Setting) -> Actor:
         return self._network
 
     @torch.no_grad()
     def _network(self, states: States) -> tuple[Floats, Mask]:
-        observations, masks = encode(states, self._setting)
-        seen: Any = observations
-        if isinstance(space := self._policy.observation_space, spaces.Dict):
-            seen = {key: observations if key == "observation" else masks for key in space}
-        if self._normaliser:
-            seen = self._normaliser.normalize_obs(seen)
-        self._policy.set_training_mode(False)
+        observations, masks = encode(states, self.setting)
+        seen = in_space(self.policy.observation_space, observations, masks, self.setting)
+        if self.normaliser:
+            seen = self.normaliser.normalize_obs(seen)
+        self.policy.set_training_mode(False)
         with using_threads(1):
-            found: Any = self._policy.get_distribution(self._policy.obs_to_tensor(seen)[0], masks)
+            found: Any = self.policy.get_distribution(self.policy.obs_to_tensor(seen)[0], masks)
         return found.distribution.logits.numpy(force=True), masks
 
 
@@ -119,8 +117,8 @@ def _read_normaliser(path: Path) -> VecNormalize:
 def _was_scaled(model: MaskablePPO, setting: Setting) -> bool | None:
     """Whether a model learnt from rescaled observations, or None if nothing tells."""
     if (last := cast(Any, model._last_obs)) is not None:  # loading with an env clears this
-        last = last["observation"] if isinstance(last, dict) else last
-        return bool(np.any(last * ROUNDS_LEFT_UNIT % 1))  # the env's are whole numbers of a unit
+        last = flat(obs_as_tensor(last, torch.device("cpu")), setting)
+        return bool((last * ROUNDS_LEFT_UNIT % 1).any())  # the env's are whole numbers of a unit
     # The first number of `to_move` is always 1. A layer that reads it so gets the same gradient
     # for its weights as for the bias, and the optimiser remembers those.
     moments: Any = model.policy.optimizer.state
