@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from azul_env.cli import flags
-from azul_env.support.errors import AzulError
 
 
 def command(
@@ -38,9 +37,17 @@ def command(
         folders = sweep(
             config, out, changes, seeds, resume=resume, allow_code=allow_code, jobs=jobs, ray=ray
         )
-    elif jobs != 1 or ray is not None:
-        raise AzulError("--jobs and --ray spread the runs of --seeds. For one run, set threads.")
     else:
-        folders = [train(config, out, overrides=changes, resume=resume, allow_code=allow_code)]
+        folders = [
+            train(
+                config,
+                out,
+                overrides=changes,
+                resume=resume,
+                allow_code=allow_code,
+                jobs=jobs,
+                ray=ray,
+            )
+        ]
     for folder in folders:
         print(flags.as_spec(folder))

@@ -1,19 +1,33 @@
 """Workers on a Ray cluster, one task to a CPU. Ray runs a task again if its worker or node dies."""
 
+import contextlib
 import functools
 import logging
 import pickle
 import socket
+import threading
 import time
 import urllib.parse
 import weakref
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any
 
 import cloudpickle
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from azul_env.parallel.workers import ATTEMPTS, KEPT_DYING, Workers, attempt, result_of, shared
+from azul_env.parallel.workers import (
+    ATTEMPTS,
+    DIED,
+    KEPT_DYING,
+    Needs,
+    Watch,
+    WorkerDiedError,
+    Workers,
+    attempt,
+    result_of,
+    shared,
+)
 from azul_env.support.errors import AzulError, quote
 from azul_env.support.printing import printable
 
@@ -32,6 +46,7 @@ class Cluster(Workers):
         self._joined_here = not ray.is_initialized()
         if self._joined_here:
             _join(address)
+        self.address = ray.util.get_node_ip_address()
         self._attempt = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_attempt)
         # These travel beside a task's pickle, where Ray counts them. It would keep the value
         # of a reference that is pickled until the program ends.
@@ -52,6 +67,26 @@ class Cluster(Workers):
                 yield _collect(running)
         finally:
             _cancel(list(running))
+
+    @contextlib.contextmanager
+    def running(
+        self, function: Callable[..., None], tasks: Sequence[Any], needs: Needs
+    ) -> Iterator[Watch]:
+        remote = ray.remote(num_cpus=needs.cpus, num_gpus=needs.gpus, max_retries=0)
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        references = [remote(_stand_in).options(scheduling_strategy=here).remote()]
+        try:
+            for task in tasks:
+                request = pickle.dumps((function, task))
+                references.append(remote(_attempt).remote(request, self._references.copy()))
+            yield functools.partial(_watch, dict.fromkeys(references[1:], 0))
+        finally:
+            _cancel(references)
+
+    def room_for(self, needs: Needs) -> int:
+        wanted = {"CPU": needs.cpus} | ({"GPU": needs.gpus} if needs.gpus else {})
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        return int(sum(min(node.get(key, 0) // n for key, n in wanted.items()) for node in nodes))
 
     def share(self, value: Any) -> Callable[[], Any]:
         # As bytes: Ray's own arrays are read-only, and numba would compile again for those.
@@ -89,12 +124,18 @@ def _room() -> int:
     return _TASKS_PER_CPU * max(1, int(ray.cluster_resources().get("CPU", 0)))
 
 
-def _collect(running: dict[Any, int]) -> tuple[int, Any]:
+def _watch(running: dict[Any, int], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while running and ray.wait(list(running), timeout=max(deadline - time.monotonic(), 0))[0]:
+        _collect(running, if_dead=DIED)
+
+
+def _collect(running: dict[Any, int], if_dead: str = KEPT_DYING) -> tuple[int, Any]:
     (reference,), _ = ray.wait(list(running))
     try:
         reply = ray.get(reference)
     except ray.exceptions.WorkerCrashedError:
-        raise AzulError(KEPT_DYING) from None
+        raise WorkerDiedError(if_dead) from None
     except ray.exceptions.RayError as error:
         raise AzulError(f"Ray could not run a task: {_last_line(error)}") from None
     return running.pop(reference), result_of(reply)
@@ -114,6 +155,11 @@ def _cancel(running: list[Any]) -> None:
 
 def _last_line(error: Exception) -> str:
     return printable(str(error).strip().rpartition("\n")[2])
+
+
+def _stand_in() -> None:
+    """Holds the CPUs that the calling process works on, so that Ray gives them to no other task."""
+    threading.Event().wait()
 
 
 def _attempt(request: bytes, references: dict[str, Any]) -> bytes:

@@ -16,14 +16,25 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
 
-from azul_env.parallel.workers import ATTEMPTS, KEPT_DYING, Workers, attempt, result_of, shared
+from azul_env.parallel.workers import (
+    ATTEMPTS,
+    DIED,
+    KEPT_DYING,
+    Needs,
+    Watch,
+    WorkerDiedError,
+    Workers,
+    attempt,
+    result_of,
+    shared,
+)
 from azul_env.support.atomic import append_whole
 from azul_env.support.errors import AzulError
 from azul_env.support.signals import handling
@@ -69,6 +80,20 @@ class Processes(Workers):
         finally:
             self._stop(list(self._busy))
 
+    @contextlib.contextmanager
+    def running(
+        self, function: Callable[..., None], tasks: Sequence[Any], needs: Needs
+    ) -> Iterator[Watch]:
+        try:
+            for number, task in enumerate(tasks):
+                self._assign(_Job(number, pickle.dumps((function, task))))
+            yield self._watch
+        finally:
+            self._stop(list(self._busy))
+
+    def room_for(self, needs: Needs) -> int:
+        return self._size
+
     def share(self, value: Any) -> Callable[[], Any]:
         path = Path(self._folder.name, secrets.token_hex(8))
         append_whole(path, cloudpickle.dumps(value))
@@ -100,6 +125,17 @@ class Processes(Workers):
             else:
                 del self._busy[pipe]
                 yield job.number, result_of(reply)
+
+    def _watch(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        ready: list[Any]
+        while self._busy and (ready := wait(list(self._busy), deadline - time.monotonic())):
+            del self._busy[ready[0]]
+            try:
+                reply = ready[0].recv_bytes()
+            except (EOFError, OSError):
+                raise WorkerDiedError(DIED) from None
+            result_of(reply)
 
     def _start(self) -> Connection:
         context = multiprocessing.get_context("spawn")  # a fork is unsafe beside torch's threads

@@ -12,7 +12,7 @@ import contextlib
 import functools
 import pickle
 import traceback
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -26,7 +26,23 @@ Results = Generator[tuple[int, Result], None, None]
 
 ATTEMPTS = 4  # after this many deaths of its worker, a task is taken to be the cause
 KEPT_DYING = f"A task's worker died {ATTEMPTS} times. The task may crash Python or lack memory."
+DIED = "A worker died. It may have crashed Python, lacked memory, or been killed."
 MOST_JOBS = 512
+LOOPBACK = "127.0.0.1"
+
+# Waits up to so many seconds for a task to fail. It raises what the task raised, or that it died.
+Watch = Callable[[float], None]
+
+
+class WorkerDiedError(AzulError):
+    """Or it hangs."""
+
+
+class Needs(NamedTuple):
+    """What a cluster must reserve for a task."""
+
+    cpus: int = 1
+    gpus: int = 0
 
 
 class Workers:
@@ -34,6 +50,7 @@ class Workers:
 
     in_process = True
     shares_disk = True
+    address = LOOPBACK  # at which the workers can reach this process
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Results[Result]:
         """Yield each task's index and result exactly once, as soon as it is done.
@@ -43,6 +60,16 @@ class Workers:
         """
         for index, task in enumerate(tasks):
             yield index, function(task)
+
+    def running(
+        self, function: Callable[[Task], None], tasks: Sequence[Task], needs: Needs
+    ) -> contextlib.AbstractContextManager[Watch]:
+        """Run tasks all at once, beside this process, until the block ends. None is run again."""
+        raise NotImplementedError
+
+    def room_for(self, needs: Needs) -> int:
+        """How many such tasks can run at once, if this process counts as one of them."""
+        return 1
 
     def share(self, value: Value) -> Callable[[], Value]:
         """A small handle to put in tasks, so that a large value is not sent with each of them.
@@ -103,12 +130,16 @@ def open_workers(*, jobs: int = 1, ray: str | None = None) -> Iterator[Workers]:
     """Workers for `--jobs` or `--ray`. When the block ends, tasks that still run are stopped."""
     from azul_env.parallel.processes import Processes
 
-    jobs = whole_number("The number of jobs", jobs, 1, MOST_JOBS)
+    jobs = checked_jobs(jobs)
     if ray is not None and jobs > 1:
         raise AzulError("Give --jobs or --ray, not both: Ray uses all of the cluster's CPUs.")
     workers = _join_cluster(ray) if ray is not None else Processes(jobs) if jobs > 1 else Workers()
     with contextlib.closing(workers):
         yield workers
+
+
+def checked_jobs(jobs: object) -> int:
+    return whole_number("The number of jobs", jobs, 1, MOST_JOBS)
 
 
 def _join_cluster(address: str) -> Workers:

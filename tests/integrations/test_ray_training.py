@@ -1,8 +1,10 @@
-"""Sweeps and the expert's games on a two-node Ray cluster give what they give here."""
+"""Runs, sweeps and the expert's games on a two-node Ray cluster give what they give here."""
 
+import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-from tests.training.tiny_runs import latest, logged_steps, train_tiny, write_tiny
+from tests.training.on_workers import MESSAGES, check_a_fault
+from tests.training.tiny_runs import WITH_SNAPSHOTS, latest, logged_steps, train_tiny, write_tiny
 
 
 def test_a_sweep_trains_and_resumes_on_ray(ray_cluster, azul):
@@ -26,3 +28,23 @@ def test_the_experts_games_are_the_same_on_ray(ray_cluster, azul):
     assert azul("expert --out here --set", stages).status == 0
     assert latest("there").weights_hash == latest("here").weights_hash
     assert logged_steps("there") == [1, 2]
+
+
+def test_one_run_takes_both_nodes_and_gives_the_weights_of_two_jobs(ray_cluster, azul):
+    train = f"train {write_tiny(**WITH_SNAPSHOTS)} --out"
+    assert "on 2 workers" in azul(f"{train} there --ray {ray_cluster.address}").err
+    assert azul(f"{train} here --jobs 2").status == 0
+    assert latest("there").weights_hash == latest("here").weights_hash
+    assert "room for 2 workers" in azul(f"{train} big --jobs 3 --ray {ray_cluster.address}").err
+
+
+@pytest.mark.parametrize("fault", MESSAGES)
+def test_a_fault_on_ray_saves_and_leaves_no_process(fault, ray_cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    check_a_fault(fault, "--ray", ray_cluster.address)
+
+
+@pytest.mark.parametrize("fault", ["hang", "raise"])
+def test_so_do_the_slower_faults_on_one_machine(fault, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    check_a_fault(fault, "--jobs", "2")

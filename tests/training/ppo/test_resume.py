@@ -19,6 +19,7 @@ from azul_env.networks.checkpoint import read_checkpoint, write_checkpoint
 from azul_env.support.errors import AzulError
 from azul_training import train
 from azul_training.ppo.config import TrainConfig
+from azul_training.ppo.group import Group, Membership
 from azul_training.ppo.learner import Learner, load_dependencies
 from azul_training.runs.config_files import load_config
 from azul_training.runs.metrics import read_metrics
@@ -117,12 +118,13 @@ def test_a_disk_that_fills_at_any_write_loses_only_the_latest_work(monkeypatch, 
 def test_the_state_restores_the_optimiser_and_the_pool():
     config = load_config(TrainConfig, TINY | WITH_SNAPSHOTS)
     dependencies = load_dependencies(config, allow_code=False, is_begun=False)
-    learner, resumed = (Learner(config, dependencies) for _ in range(2))
+    learner, resumed = (Learner(config, dependencies, Group(Membership())) for _ in range(2))
     with RunCallback(None, lambda: True).around(learner.model, config.steps, Path()) as callback:
         for _ in range(3):
             learner.update(callback)
     write_checkpoint(STATE, learner.state(12.5))
-    first, second = read_checkpoint(STATE), resumed.state(resumed.restore(STATE))
+    resumed.restore(first := read_checkpoint(STATE))
+    second = resumed.state(12.5)
     assert second.weights_hash == first.weights_hash
     assert second.notes == {"steps": 384, "seconds": 12.5, "snapshots": [128, 256]}
     assert {"snapshot1/facts", "optimiser0/exp_avg_sq"} < second.tensors.keys()

@@ -124,7 +124,7 @@ def test_reach_is_still_read_as_td_lambda(in_file, in_flag):
         ("quick --set start_from=nowhere", "nowhere"),
         ("quick --set policy.options.width=1", "options are for your own class"),
         ("quick --set policy.layers=[8]", "layers are for the policy 'mlp'"),
-        ("quick --jobs 2", "--seeds"),
+        ("mlp --jobs 2", "in one process"),
         ("--resume", "Name a preset"),
     ],
 )

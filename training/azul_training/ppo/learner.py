@@ -2,9 +2,9 @@
 
 import collections
 import contextlib
+import functools
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -15,13 +15,15 @@ from azul_env.agents.protocol import Actions, BatchAgent, Rows, Streams
 from azul_env.arena.entrants import Entrant, enter
 from azul_env.envs.options import Options
 from azul_env.envs.rewards import Reward
-from azul_env.networks.checkpoint import STATE_ARCHITECTURE, Checkpoint, read_checkpoint
+from azul_env.networks.checkpoint import STATE_ARCHITECTURE, Checkpoint
+from azul_env.parallel.workers import Workers
 from azul_env.rules.rng import derive_seed
 from azul_env.rules.state import States
-from azul_env.support.errors import AzulError, IllegalMoveError, quote
+from azul_env.support.errors import AzulError, IllegalMoveError
 from azul_training.networks.building import reporting_user_errors
 from azul_training.ppo.config import SELF, SNAPSHOTS, TrainConfig
 from azul_training.ppo.games import RunGames, read_positions
+from azul_training.ppo.group import Group
 from azul_training.ppo.update import NetworkPPO
 from azul_training.ppo.user_reward import UserReward
 from azul_training.runs.torch_glue import DivergenceError, load_tensors, tensors_of
@@ -40,6 +42,16 @@ class Dependencies(NamedTuple):
     start: Checkpoint | None
     reward: UserReward | None
     positions: States | None
+
+    def send_to(self, workers: Workers) -> Callable[[], "Dependencies"]:
+        opponents = {spec: each.send_to(workers) for spec, each in self.opponents.items()}
+        return functools.partial(_received, workers.share(self._replace(opponents={})), opponents)
+
+
+def _received(
+    rest: Callable[[], Dependencies], opponents: Mapping[str, Callable[[], Entrant]]
+) -> Dependencies:
+    return rest()._replace(opponents={spec: get() for spec, get in opponents.items()})
 
 
 def load_dependencies(config: TrainConfig, allow_code: bool, is_begun: bool) -> Dependencies:
@@ -78,15 +90,19 @@ class SnapshotPool(BatchAgent):
 
 
 class Learner:
-    def __init__(self, config: TrainConfig, dependencies: Dependencies) -> None:
-        self.config, self.steps, self._is_seeded = config, 0, False
+    def __init__(self, config: TrainConfig, dependencies: Dependencies, group: Group) -> None:
+        self.config, self.group, self.steps, self._is_seeded = config, group, 0, False
+        self.stride = group.size * config.ppo.steps_per_update  # of all workers together
         self.architecture, start = dependencies.architecture, dependencies.start
         self._pool = SnapshotPool(config.snapshots.keep)
-        kind = NetworkPPO if is_network(self.architecture["name"]) else StockPPO
         set_random_seed(derive_seed(config.seed, "weights") % 2**32)
         with self._naming_the_cause():
             self._env = self._make_games(dependencies)
-            self._ppo: NetworkPPO | StockPPO = kind(config, self.architecture, self._env)
+            self._ppo = (
+                NetworkPPO(config, self.architecture, self._env, group)
+                if is_network(self.architecture["name"])
+                else StockPPO(config, self.architecture, self._env)
+            )
         self.model = self._ppo.model  # for callbacks
         if start is not None:
             load_tensors(self._ppo.network, start.tensors)
@@ -100,6 +116,7 @@ class Learner:
         """Collect a rollout and learn from it. None if `callback` cut it short, unlearnt."""
         if not self._is_seeded:  # by the step count, so that a resumed run meets new deals
             seed = derive_seed(self.config.seed, "train", self.steps)
+            seed = derive_seed(seed, "worker", self.group.rank) if self.group.rank else seed
             self.model.set_random_seed(seed % 2**32)
             self._env.seed(seed)
             self._is_seeded = True
@@ -108,7 +125,7 @@ class Learner:
         with self._naming_the_cause():
             measures = self._ppo.update(callback)
         if measures is not None:
-            self.steps += self.config.ppo.steps_per_update
+            self.steps += self.stride
         return measures
 
     def state(self, seconds: float) -> Checkpoint:
@@ -123,11 +140,7 @@ class Learner:
         notes = {"steps": self.steps, "seconds": seconds, "snapshots": taken_at}
         return Checkpoint(self.config.setting, {"name": STATE_ARCHITECTURE}, tensors, notes)
 
-    def restore(self, path: Path) -> float:
-        """Returns the seconds that the run has trained for."""
-        state = read_checkpoint(path)
-        if state.architecture != {"name": STATE_ARCHITECTURE}:
-            raise AzulError(f"{quote(str(path))} is a checkpoint, but not a run's training state.")
+    def restore(self, state: Checkpoint) -> None:
         parts: dict[str, dict[str, Any]] = collections.defaultdict(dict)
         for key, tensor in state.tensors.items():
             part, _, name = key.partition("/")
@@ -142,7 +155,6 @@ class Learner:
             if moments := parts[f"optimiser{number}"]:
                 saved["state"][number] = {key: torch.tensor(each) for key, each in moments.items()}
         self._ppo.optimizer.load_state_dict(saved)
-        return state.notes["seconds"]
 
     @contextlib.contextmanager
     def _naming_the_cause(self) -> Iterator[None]:
@@ -178,8 +190,8 @@ class Learner:
         return RunGames(groups, given.reward, given.positions, self.config.positions_fraction)
 
     def _take_snapshot_if_due(self) -> None:
-        every, stride = self.config.snapshots.every, self.config.ppo.steps_per_update
-        is_due = self.config.opponents.get(SNAPSHOTS) and self.steps % every < stride
+        every = self.config.snapshots.every
+        is_due = self.config.opponents.get(SNAPSHOTS) and self.steps % every < self.stride
         taken_at = [each.checkpoint.notes["steps"] for each in self._pool.members]
         if is_due and self.steps not in taken_at:
             self._pool.add(self.checkpoint())

@@ -20,14 +20,14 @@ from azul_env.support.printing import printable
 from azul_training.ppo.config import TrainConfig
 from azul_training.ppo.learner import Dependencies
 from azul_training.ppo.trainer import dependencies_of, run
+from azul_training.ppo.workers import check_portable
 from azul_training.runs.config_files import Overrides, Source, load_config, read_overrides
 from azul_training.runs.launch import STATE, Launch, default_folder, is_run, plan_launch
 
 
 class _Task(NamedTuple):
     launch: Launch[TrainConfig]
-    opponents: Mapping[str, Callable[[], Entrant]]
-    dependencies: Dependencies  # less the opponents, which travel apart
+    dependencies: Callable[[], Dependencies]
     files: PackedFiles | None  # the run so far, for a worker that cannot see the folder
     progress: bool
 
@@ -66,8 +66,8 @@ def sweep(
         seeds = range(first, first + whole_number("The number of seeds", count, 1, 1000))
     plan = functools.partial(plan_launch, TrainConfig, source, resume=resume, allow_code=allow_code)
     launches = [plan(root / f"seed-{seed}", changes | {"seed": seed}) for seed in seeds]
-    if ray is not None and launches[0].config.policy.name.rpartition(":")[0].endswith(".py"):
-        raise AzulError("With --ray, name your policy as module:Name and install it on each node.")
+    if ray is not None:
+        check_portable(launches[0].config)
     dependencies = list(map(dependencies_of, launches))
     try:
         with open_workers(jobs=jobs, ray=ray) as workers:
@@ -93,7 +93,6 @@ def _print_summary(
 def _train_all(
     launches: list[Launch[TrainConfig]], dependencies: list[Dependencies], workers: Workers
 ) -> None:
-    opponents = {spec: each.send_to(workers) for spec, each in dependencies[0].opponents.items()}
     with contextlib.ExitStack() as claims:
         tasks = []
         for launch, own in zip(launches, dependencies, strict=True):
@@ -104,8 +103,7 @@ def _train_all(
             if files is None:  # the worker claims the folder itself
                 claims.close()
             begun = dataclasses.replace(launch, is_new=False, is_recorded=launch.is_new)
-            rest = own._replace(opponents={})
-            tasks.append(_Task(begun, opponents, rest, files, workers.in_process))
+            tasks.append(_Task(begun, own.send_to(workers), files, workers.in_process))
         for index, files in workers.map(_train, tasks):
             # The state goes last, as in a run.
             for name, content in sorted(files.files if files else (), key=lambda x: x[0] == STATE):
@@ -114,8 +112,7 @@ def _train_all(
 
 
 def _train(task: _Task) -> PackedFiles | None:
-    opponents = {spec: get() for spec, get in task.opponents.items()}
-    dependencies = task.dependencies._replace(opponents=opponents)
+    dependencies = task.dependencies()
     if task.files is None:
         run(task.launch, dependencies, progress=task.progress)
         return None

@@ -17,17 +17,20 @@ from azul_env.arena.matches import play_match
 from azul_env.networks.checkpoint import (
     BEST,
     LATEST,
+    STATE_ARCHITECTURE,
     periodic_path,
     read_checkpoint,
     write_checkpoint,
 )
+from azul_env.parallel.workers import WorkerDiedError
 from azul_env.replay.writing import write_replays
 from azul_env.support.atomic import StrPath
-from azul_env.support.errors import AzulError
+from azul_env.support.errors import AzulError, quote
 from azul_env.support.progress import Progress
 from azul_env.support.signals import stop_requests
 from azul_training.ppo.config import YARDSTICK, TrainConfig
 from azul_training.ppo.learner import Dependencies, Learner, load_dependencies
+from azul_training.ppo.workers import helping, open_group
 from azul_training.runs.config_files import Overrides, Source
 from azul_training.runs.launch import STATE, Launch, plan_launch
 from azul_training.runs.metrics import SCORE, Metrics, Row
@@ -46,15 +49,18 @@ def train(
     allow_code: bool = False,
     progress: bool = True,
     callback: MaybeCallback = None,
+    jobs: int = 1,
+    ray: str | None = None,
 ) -> Path:
     """Train by a preset's name, a YAML file or a mapping, and return the run folder.
 
     `overrides` maps keys such as `"ppo.envs"` to values. Ctrl-C saves, and is then raised.
     `callback` is as in stable-baselines3's `learn`. If it stops the run or raises, that saves too.
+    `jobs` workers train the one run, on this machine or on the Ray cluster at the address `ray`.
     """
     callback = as_callback(callback)
     launch = plan_launch(TrainConfig, config, out, overrides, resume=resume, allow_code=allow_code)
-    run(launch, dependencies_of(launch), progress=progress, callback=callback)
+    run(launch, dependencies_of(launch), progress=progress, callback=callback, jobs=jobs, ray=ray)
     return launch.folder
 
 
@@ -72,10 +78,17 @@ def run(
     *,
     progress: bool,
     callback: BaseCallback | None = None,
+    jobs: int = 1,
+    ray: str | None = None,
 ) -> None:
     config, folder = launch.config, launch.folder
-    with stop_requests() as carry_on, using_threads(config.threads), seeded_globals(0):
-        learner = Learner(config, dependencies)
+    with (
+        open_group(config, jobs, ray) as (group, workers),
+        stop_requests() as carry_on,
+        using_threads(config.threads),
+        seeded_globals(0),
+    ):
+        learner = Learner(config, dependencies, group)
         with launch.claimed():
             trainer = Trainer(learner, folder, dependencies.opponents)
             if learner.steps >= config.steps:
@@ -92,10 +105,19 @@ def run(
                 Progress(config.steps, learner.steps, progress) as bar,
                 events.around(learner.model, config.steps, folder),
             ):
-                bar.say(f"Training {config.setting} in {folder}, from step {learner.steps:,}.")
-                trainer.learn(metrics, bar, events)
+                where = f"in {folder}" + (f" on {group.size} workers" if group.size > 1 else "")
+                bar.say(f"Training {config.setting} {where}, from step {learner.steps:,}.")
+                try:
+                    with helping(learner, dependencies, workers, carry_on):
+                        trainer.learn(metrics, bar, events)
+                except WorkerDiedError as error:
+                    raise WorkerDiedError(f"{error} {_how_far(learner, launch)}") from error
                 if learner.steps < config.steps:
-                    bar.say(f"Saved at step {learner.steps:,}. {launch.how_to_go_on('train')}")
+                    bar.say(_how_far(learner, launch))
+
+
+def _how_far(learner: Learner, launch: Launch[TrainConfig]) -> str:
+    return f"Saved at step {learner.steps:,}. {launch.how_to_go_on('train')}"
 
 
 class Trainer:
@@ -110,7 +132,12 @@ class Trainer:
                 self._best_score = read_checkpoint(folder / BEST).notes.get("score")
             advice = _START_ANEW
             if (folder / STATE).exists():
-                self._seconds = learner.restore(folder / STATE)
+                state = read_checkpoint(folder / STATE)
+                if state.architecture != {"name": STATE_ARCHITECTURE}:
+                    name = quote(str(folder / STATE))
+                    raise AzulError(f"{name} is a checkpoint, but not a run's training state.")
+                learner.restore(state)
+                self._seconds = state.notes["seconds"]
         except AzulError as error:
             raise AzulError(f"{error} {advice}") from None
 
@@ -142,10 +169,7 @@ class Trainer:
         """Record its measures and, if a checkpoint is due, play its matches and save it."""
         steps, config, scores = self._learner.steps, self._learner.config, {}
         try:
-            if (
-                steps % config.checkpoints.every < config.ppo.steps_per_update
-                or steps >= config.steps
-            ):
+            if steps % config.checkpoints.every < self._learner.stride or steps >= config.steps:
                 scores = self.play_matches()
         finally:
             opponents = config.checkpoints.all_opponents

@@ -15,6 +15,7 @@ from azul_training.networks.adapters import FactsAdapter, adapt
 from azul_training.networks.building import Architecture, build_network
 from azul_training.networks.parity import check_parity, compile_network
 from azul_training.ppo.config import AFTERSTATE, Ppo, TrainConfig
+from azul_training.ppo.group import Group
 from azul_training.ppo.loss import loss_terms, total_loss
 from azul_training.ppo.rollout import Rollout, expected_sarsa_returns, minibatches, play_rollout
 from azul_training.ppo.sampling import Choices, choose
@@ -30,15 +31,21 @@ from azul_training.sb3.models import NetworkModel
 from azul_training.sb3.vec_env import BatchVecEnv
 
 _MOST_WEIGHT = 60_000  # what half precision holds; a sound run stays below 10
+_COUNTS = ("envs", "rollout", "minibatch", "epochs")  # the keys of `Ppo` that are whole numbers
 
 
 class NetworkPPO:
-    def __init__(self, config: TrainConfig, architecture: Architecture, games: BatchVecEnv) -> None:
+    def __init__(
+        self, config: TrainConfig, architecture: Architecture, games: BatchVecEnv, group: Group
+    ) -> None:
+        self._group = group
         self._config, self._games, self._device = config, games, checked_device(config.device)
         self.network = build_network(architecture, config.setting).to(self._device)
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-6, fused=True)
         refuse_broken_steps(self.optimizer)
-        self.model = NetworkModel(config, architecture, games, self.network, self.optimizer)
+        self.model = NetworkModel(
+            config, architecture, games, self.network, self.optimizer, group.size
+        )
         self._adapter = adapt(self.network, config.setting)
         self._is_compiled = architecture["name"] == AFTERSTATE
         if self._is_compiled:
@@ -70,9 +77,19 @@ class NetworkPPO:
         if rollout is None:
             return None
         callback.on_rollout_end()
-        measures = self._learn(rollout, self.model.settings())
-        self.model.record(measures)
-        return measures | game_measures(rollout.final_scores)
+        self._group.align(list(self.network.parameters()))
+        measures = self._learn(rollout, self._settings())
+        means = self._group.gather(list(measures.values())).mean(0)
+        self.model.record(measures := dict(zip(measures, means.tolist(), strict=True)))
+        points = [scores.mean() for scores in rollout.final_scores]
+        return measures | game_measures(*self._group.gather([len(points), sum(points)]).sum(0))
+
+    def _settings(self) -> Ppo:
+        """As worker 0's callbacks have left them."""
+        ppo = self.model.settings()
+        keys, values = zip(*ppo, strict=True)
+        first = dict(zip(keys, self._group.gather(values)[0].tolist(), strict=True))
+        return ppo.model_copy(update=first | {key: int(first[key]) for key in _COUNTS})
 
     def _choose(self, score: Scorer, states: States) -> list[Choices]:
         config, draws = self._config, torch.rand(len(states), 2).numpy()
@@ -95,6 +112,7 @@ class NetworkPPO:
                 terms = loss_terms(*self._adapter.evaluate(*inputs), batch, ppo)
                 self.optimizer.zero_grad()
                 total_loss(terms).backward()
+                self._group.average_gradients(self.network.parameters())
                 torch.nn.utils.clip_grad_norm_(self.network.parameters(), ppo.max_grad_norm)
                 self.optimizer.step()
                 for name, term in terms.items():

@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from azul_env.support.atomic import append_whole, write_atomically
@@ -28,10 +27,9 @@ _MOST_CHARACTERS = 1 << 30
 _DECIMAL_COMMA = re.compile(r"\A(-?\d+),(\d+(?:[eE][+-]?\d+)?)\Z")
 
 
-def game_measures(final_scores: Sequence[np.ndarray]) -> dict[str, float]:
-    """Of the games that a rollout has ended, each with a score for each seat."""
-    mean = float(np.mean(final_scores)) if final_scores else math.nan
-    return {"games": len(final_scores), "mean_points": mean}
+def game_measures(games: float, points: float) -> dict[str, float]:
+    """Of the games that a rollout has ended. `points` sums each game's mean over its seats."""
+    return {"games": int(games), "mean_points": float(points / games) if games else math.nan}
 
 
 def read_metrics(run: Path) -> list[Row]:

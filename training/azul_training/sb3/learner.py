@@ -54,12 +54,13 @@ class StockPPO:
         logged = model.logger.name_to_value
         if not math.isfinite(logged["train/loss"]):
             raise DivergenceError
+        points = [scores.mean() for scores in model.rollout_buffer.final_scores]
         return {
             "learning_rate": logged["train/learning_rate"],
             "entropy_weight": model.ent_coef,
             "entropy": -logged["train/entropy_loss"],
             **{name: logged[key] for name, key in LOGGED_AS.items()},
-            **game_measures(model.rollout_buffer.final_scores),
+            **game_measures(len(points), sum(points)),
         }
 
 

@@ -111,11 +111,12 @@ class NetworkModel(RunModel):
         games: BatchVecEnv,
         network: torch.nn.Module,
         optimizer: torch.optim.Optimizer,
+        workers: int,
     ) -> None:
         super().__init__(config, architecture, games)
         self.policy.network, self.policy.optimizer = network, optimizer
         self._games: BatchVecEnv = games
-        self._is_dealt = False
+        self._is_dealt, self._workers = False, workers
 
     @property
     def rollout_buffer(self) -> Any:
@@ -141,7 +142,7 @@ class NetworkModel(RunModel):
 
     def play(self, callback: RunCallback, actions: Actions) -> bool:
         """Returns whether to go on. Only a user's callback needs observations and infos."""
-        self.num_timesteps += self.n_envs
+        self.num_timesteps += self._workers * self.n_envs
         if callback.is_users:
             new_obs, rewards, dones, infos = self._games.step(actions)
             self._update_info_buffer(infos, dones)

@@ -1,0 +1,73 @@
+"""One run on several processes. tests/integrations/test_ray_training.py has the same on Ray."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+
+from azul_env.parallel.workers import Needs, open_workers
+from azul_env.support.errors import AzulError
+from azul_training.ppo.group import Group, Membership
+from azul_training.runs.metrics import read_metrics
+from tests.systems import needs_posix
+from tests.training.on_workers import check_a_fault
+from tests.training.tiny_runs import MOVES, STRIDE, WITH_SNAPSHOTS, latest, logged_steps, train_tiny
+
+
+def exchange(membership, group=None):
+    group = group or Group(membership)
+    weights = [torch.nn.Parameter(torch.full((2, n), 5.0 + group.rank)) for n in (3, 0, 1)]
+    weights[0].grad = torch.full((2, 3), 1.0 + 2 * group.rank)
+    weights[2].grad = torch.ones(2, 1) if group.rank else None
+    group.average_gradients(weights)
+    group.align(weights)
+    found = group.gather([weights[0].grad[1, 2], weights[2].grad[0, 0], weights[0].detach()[0, 0]])
+    if group.rank:
+        group.gather([0])  # until it is stopped
+    return found.tolist()
+
+
+def test_gradients_are_averaged_and_weights_are_worker_0s():
+    group = Group(Membership(0, 2))
+    try:
+        with open_workers(jobs=2) as workers:
+            with workers.running(exchange, [group.membership._replace(rank=1)], Needs()) as watch:
+                group.while_waiting = lambda: watch(0.05)
+                assert exchange(None, group) == [[2, 0.5, 5]] * 2
+    finally:
+        group.close()
+
+
+class FewerEpochs(BaseCallback):
+    """If the other worker did not follow this, the two would fall out of step."""
+
+    def _on_step(self):
+        self.model.n_epochs, self.counted = 1 + self.n_calls // 40, self.model.num_timesteps
+        return True
+
+
+def test_a_seed_and_a_worker_count_repeat_a_run_whose_steps_are_all_workers():
+    changes, callback = WITH_SNAPSHOTS | {"steps": 8 * STRIDE}, FewerEpochs()
+    train_tiny("first", changes, jobs=2, callback=callback)
+    train_tiny("again", changes, jobs=2, callback=FewerEpochs())
+    train_tiny("alone", changes | {"steps": 4 * STRIDE}, callback=FewerEpochs())
+    assert latest("first").weights_hash == latest("again").weights_hash
+    assert latest("first").weights_hash != latest("alone").weights_hash  # worker 1 has other games
+    assert logged_steps("first") == [256, 512, 768, 1024]
+    assert callback.counted == 1024
+    both, one = (read_metrics(Path(run)) for run in ("first", "alone"))
+    assert [row["learning_rate"] for row in both] == [row["learning_rate"] for row in one]
+    assert sum(row["games"] for row in both) > sum(row["games"] for row in one)
+
+
+@needs_posix
+@pytest.mark.parametrize("fault", ["ctrl-c", "die"])
+def test_a_stop_saves_and_leaves_no_process(fault):
+    check_a_fault(fault, "--jobs", "2")
+
+
+def test_the_stock_update_is_refused_before_a_folder_is_made():
+    with pytest.raises(AzulError, match="in one process"):
+        train_tiny(overrides=MOVES, jobs=2)
+    assert not Path("run").exists()
