@@ -3,7 +3,7 @@ JOBS ?= 2
 TORCH := torch==2.13.0
 # Ray at the lowest version that we declare. Before changing it, check that the cluster of
 # tests/integrations/conftest.py, which uses Ray's internals, still keeps to loopback.
-LIBRARIES := "ray[rllib]==2.61.0" "torchrl==0.15.*"
+LIBRARIES := "ray[rllib]==2.61.0" "torchrl==0.15.*" optuna
 BIN := .venv/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 

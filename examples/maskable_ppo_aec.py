@@ -1,15 +1,17 @@
 """MaskablePPO by self-play, through the PettingZoo env. Usage: python maskable_ppo_aec.py [STEPS]
 
 SB3 learns one agent's steps, so a wrapper shows it one seat and plays the others with the same
-model. `azul train` does self-play on the batched equivalent of this env, far faster.
+model. maskable_ppo_self_play.py does the like on many games at once, far faster.
 """
 
 import sys
 
 import gymnasium as gym
+import torch
 from sb3_contrib import MaskablePPO
 
 import azul_env
+from azul_training import BoardPolicy
 
 
 class OneSeat(gym.Env):
@@ -44,7 +46,11 @@ class OneSeat(gym.Env):
         return self.model.predict(seen["observation"], action_masks=seen["action_mask"])[0]
 
 
-env = OneSeat(azul_env.env(num_players=2, reward="margin"))
-env.model = MaskablePPO("MlpPolicy", env, verbose=1)
-env.model.learn(int(sys.argv[1]) if len(sys.argv) > 1 else 200_000)
+torch.set_num_threads(1)  # the tensors are small
+env = OneSeat(azul_env.env(reward={"margin": 0.1}))  # it tells at once what each move has earned
+env.model = MaskablePPO(
+    BoardPolicy, env, n_steps=512, n_epochs=2, learning_rate=2e-3, gamma=0.9, gae_lambda=0.5, seed=0
+)
+env.model.learn(int(sys.argv[1]) if len(sys.argv) > 1 else 25_000)
 env.model.save("maskable_ppo.zip")
+print(azul_env.evaluate(env.model, vs="greedy", games=1000))

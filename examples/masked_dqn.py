@@ -1,4 +1,6 @@
-"""A masked double DQN on `BoardNetwork`, against `greedy`. Usage: python masked_dqn.py [STEPS] [SEED]
+"""A masked double DQN on `BoardNetwork`, against `greedy`.
+
+Usage: python masked_dqn.py [STEPS] [SEED]
 
 The network's value serves as a duelling DQN's V, and its logits as the advantages.
 """
@@ -67,7 +69,7 @@ def train(steps, seed):
     return network
 
 
-def main(steps=250_000, seed=0):
+def main(steps=150_000, seed=0):
     torch.set_num_threads(1)  # the tensors are small
     network = train(steps, seed)
     agent = azul_env.policy_agent(lambda *batch: network(*map(torch.tensor, batch))[0], name="DQN")

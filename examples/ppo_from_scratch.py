@@ -4,7 +4,8 @@ Usage: python ppo_from_scratch.py [STEPS] [GAMES]    (two players, coloured wall
 
 The policy plays no move ahead and knows nothing of scoring. Its inputs are look-ups and counts of
 the observation, such as a cell's neighbours and the tiles that a move takes beyond a line's room.
-It learns far faster than a stock MLP, for three reasons.
+This is the one-file version of `azul_training.BoardNetwork`. It learns far faster than a stock MLP,
+for three reasons.
 
 - One small network reads every cell of both boards, and one head scores every legal move, so what
   is learnt about one colour, line or factory holds for all.

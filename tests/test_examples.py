@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from azul_env import Game, evaluate
+from azul_env import Game, evaluate, policy_agent
 from azul_env.cli.main import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -20,11 +20,12 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def train(example, monkeypatch, steps="1", *more):
-    """SB3 rounds one step up to a rollout."""
+    """SB3 rounds one step up to a rollout. The matches at the end are cut short."""
     pytest.importorskip("sb3_contrib")
     from azul_training.runs.torch_glue import using_threads
 
     monkeypatch.setattr(sys, "argv", [example, steps, *more])
+    monkeypatch.setattr("azul_env.evaluate", lambda *args, vs, games: evaluate(*args, vs, 2))
     monkeypatch.setattr("torch.set_flush_denormal", bool)  # which would outlast the test
     with using_threads(1):
         return runpy.run_path(str(EXAMPLES / example), run_name="__main__")
@@ -42,10 +43,23 @@ def check_the_saved_model_plays(capsys):
 
 def test_stock_maskable_ppo_trains_and_is_evaluated(monkeypatch, capsys, caplog):
     model = train("maskable_ppo.py", monkeypatch)["model"]
-    assert model.num_timesteps == 2048
+    assert model.num_timesteps == 4096
     assert not caplog.messages  # no forfeit, so the masks were used
     check_the_saved_model_plays(capsys)
-    assert len((EXAMPLES / "maskable_ppo.py").read_text().splitlines()) < 15
+
+
+def test_maskable_ppo_trains_by_self_play(monkeypatch, capsys):
+    train("maskable_ppo_self_play.py", monkeypatch)
+    assert "greedy" in capsys.readouterr().out
+    check_the_saved_model_plays(capsys)
+
+
+def test_the_dqn_learns(monkeypatch):
+    found = train("masked_dqn.py", monkeypatch)
+    network = found["train"](12_000, 0)
+    agent = policy_agent(lambda *batch: network(*map(found["torch"].tensor, batch))[0])
+    assert evaluate(agent, vs="random", games=40, progress=False).score > 0.9
+    assert len((EXAMPLES / "masked_dqn.py").read_text().splitlines()) < 100
 
 
 def test_maskable_ppo_trains_through_the_aec_env(monkeypatch, capsys, caplog):

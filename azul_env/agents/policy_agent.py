@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import importlib
 from collections.abc import Callable
 
 import numpy as np
@@ -138,9 +139,7 @@ def _build_network(checkpoint: Checkpoint, allow_code: bool) -> Actor:
             f"This checkpoint's policy is the class {quote(name)}, and importing it runs its code. "
             "If you trust it, pass --allow-code (in Python, load_agent(path, allow_code=True))."
         )
-    from azul_training import require_train_extra
-
-    require_train_extra()
+    importlib.import_module("azul_training").require_train_extra()
     from azul_training.policies import TorchNetwork
 
     return TorchNetwork(checkpoint)

@@ -71,7 +71,8 @@ class OnnxNetwork(ObservationActor):
     def _run(self, observations: Floats, masks: Mask) -> Floats:
         try:
             feed = {}
-            for each, array in zip(self._inputs, (observations, masks), strict=False):
+            arrays: list[np.ndarray] = [observations, masks]
+            for each, array in zip(self._inputs, arrays, strict=False):
                 kind = each.type.removeprefix("tensor(").removesuffix(")")
                 feed[each.name] = array.astype(_NUMPY_NAMES.get(kind, kind))
             logits = self._session.run(None, feed)[0]

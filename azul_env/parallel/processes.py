@@ -128,8 +128,10 @@ class Processes(Workers):
 
     def _watch(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        ready: list[Any]
-        while self._busy and (ready := wait(list(self._busy), deadline - time.monotonic())):
+        while self._busy:
+            ready: list[Any] = wait(list(self._busy), deadline - time.monotonic())
+            if not ready:
+                return
             del self._busy[ready[0]]
             try:
                 reply = ready[0].recv_bytes()

@@ -1,6 +1,7 @@
-"""The examples for other RL libraries, run as a user would run them.
+"""The examples for other libraries, run as a user would run them, but for fewer steps.
 
-Both make their envs with `illegal="raise"`, so a run that ends has used the mask on every move.
+Those for RL libraries make their envs with `illegal="raise"`, so a run that ends has used the mask
+on every move.
 """
 
 import os
@@ -12,9 +13,7 @@ from pathlib import Path
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def margins_against_random(example, *args, folder, **variables):
-    """The learning curve that an example prints."""
-    assert 'illegal="raise"' in (EXAMPLES / example).read_text()
+def output_of(example, *args, folder, **variables):
     run = subprocess.run(
         [sys.executable, EXAMPLES / example, *map(str, args)],
         cwd=folder,
@@ -25,18 +24,27 @@ def margins_against_random(example, *args, folder, **variables):
     )
     print(run.stdout, run.stderr)
     assert run.returncode == 0
-    return [float(margin) for margin in re.findall(r"margin against random (\S+)", run.stdout)]
+    return run.stdout + run.stderr
+
+
+def score_against_greedy(example, *args, **options):
+    assert 'illegal="raise"' in (EXAMPLES / example).read_text()
+    output = output_of(example, *args, **options)
+    return float(re.search(r"^greedy .*? (\d\.\d+)", output, re.MULTILINE)[1])
 
 
 def test_rllib_learns_by_self_play_on_two_env_runners(ray_cluster, tmp_path):
-    margins = margins_against_random(
-        "rllib_self_play.py", 15_000, 2, folder=tmp_path, RAY_ADDRESS=ray_cluster.address
-    )
-    assert margins[-1] > max(margins[0], 0) + 10
+    options = {"folder": tmp_path, "RAY_ADDRESS": ray_cluster.address}
+    assert score_against_greedy("rllib_self_play.py", 15_000, 2, **options) > 0.2  # from 0
     assert any((tmp_path / "rllib_self_play").iterdir())
 
 
 def test_torchrl_learns_on_the_vector_env(tmp_path):
-    margins = margins_against_random("torchrl_ppo.py", 30_000, folder=tmp_path)
-    assert margins[-1] > max(margins[0], 0) + 10
+    assert score_against_greedy("torchrl_ppo.py", 30_000, folder=tmp_path) > 0.2
     assert (tmp_path / "torchrl_ppo.pt").exists()
+
+
+def test_optuna_prunes_a_trial_and_names_the_best(tmp_path):
+    output = output_of("optuna_search.py", 5, 33_000, folder=tmp_path)
+    assert "pruned" in output
+    assert "against heuristic, with {'learning_rate'" in output

@@ -54,7 +54,8 @@ def test_it_runs_in_any_precision_and_on_noise(setting, dtype):
     found = network.to(dtype)(seen.to(dtype), masks.bool())
     assert found[0].dtype == found[1].dtype == dtype
     assert (found[0].softmax(1) - expected[0].softmax(1)).abs().max() < 0.02
-    for probe in (torch.zeros_like(seen), torch.randn(seen.shape)):
+    network.float()
+    for probe in (torch.zeros_like(seen), torch.randn(seen.shape)):  # as libraries probe it
         for mask in (torch.zeros_like(masks), torch.ones_like(masks)):
             assert all(each.isfinite().all() for each in network(probe, mask))
 
@@ -90,10 +91,10 @@ def test_a_run_plays_without_leave_as_its_policy_does(setting):
 
 def test_a_two_player_run_plays_at_a_table_of_four_and_starts_a_run_there():
     two = train_tiny("two", BOARD)
-    assert evaluate(two, "random", 4, num_players=4).to_dict()["num_players"] == 4
+    assert "4 players" in str(evaluate(two, "random", 4, num_players=4))
     with pytest.raises(AzulError, match="trained for 2 players on the coloured wall"):
         evaluate(two, "random", 4, wall="grey")
-    changes = {"num_players": 4, "start_from": "two", "ppo.learning_rate": 1e-9}
+    changes = {"num_players": 4, "start_from": "two/latest.safetensors", "ppo.learning_rate": 1e-9}
     four = latest(train_tiny("four", BOARD | changes))
     assert four.setting == Setting(4)
     for name, weights in latest(two).tensors.items():

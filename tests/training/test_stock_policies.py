@@ -74,9 +74,8 @@ def test_self_play_keeps_frozen_snapshots_beside_the_envs_own_pool():
     model = MaskablePPO(BoardPolicy, env, **SHORT)
     first = batch_agent(model).weights_hash(Setting())
     model.learn(16, SelfPlay(every=16))
-    assert (
-        env.opponent.weights_hash(Setting()) == first != batch_agent(model).weights_hash(Setting())
-    )
+    assert env.opponent.weights_hash(Setting()) == first
+    assert batch_agent(model).weights_hash(Setting()) != first
 
     env.set_attr("opponent", {"greedy": 3, "random": 1})
     for _ in range(2):  # a second call forgets the first one's snapshots

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor, nn
+from torch.distributions import Distribution
 
 from azul_env.agents.policy_agent import CheckpointAgent, OnnxAgent, ShippedAgent
 from azul_env.agents.specs import batch_agent
@@ -96,7 +97,7 @@ class _Exported(nn.Module):
 def _to_onnx(module: nn.Module, *example: np.ndarray) -> bytes:
     games = {0: torch.export.Dim("games")}
     try:
-        with _without_chatter():
+        with _while_exporting():
             program: Any = torch.onnx.export(
                 module, tuple(map(torch.from_numpy, example)), dynamo=True, verbose=False,
                 input_names=["observations", "masks"], output_names=["logits", "values"],
@@ -109,8 +110,9 @@ def _to_onnx(module: nn.Module, *example: np.ndarray) -> bytes:
 
 
 @contextlib.contextmanager
-def _without_chatter() -> Iterator[None]:
-    """The exporter logs, and warns of, its own affairs."""
+def _while_exporting() -> Iterator[None]:
+    """Silence the exporter, and spare it the distributions' checks, which it cannot follow."""
+    Distribution.set_default_validate_args(False)
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -118,3 +120,4 @@ def _without_chatter() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
+        Distribution.set_default_validate_args(True)

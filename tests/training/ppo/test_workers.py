@@ -1,5 +1,6 @@
 """One run on several processes. tests/integrations/test_ray_training.py has the same on Ray."""
 
+import contextlib
 from pathlib import Path
 
 import pytest
@@ -30,13 +31,13 @@ def exchange(membership, group=None):
 
 def test_gradients_are_averaged_and_weights_are_worker_0s():
     group = Group(Membership(0, 2))
-    try:
-        with open_workers(jobs=2) as workers:
-            with workers.running(exchange, [group.membership._replace(rank=1)], Needs()) as watch:
-                group.while_waiting = lambda: watch(0.05)
-                assert exchange(None, group) == [[2, 0.5, 5]] * 2
-    finally:
-        group.close()
+    with (
+        contextlib.closing(group),
+        open_workers(jobs=2) as workers,
+        workers.running(exchange, [group.membership._replace(rank=1)], Needs()) as watch,
+    ):
+        group.while_waiting = lambda: watch(0.05)
+        assert exchange(None, group) == [[2, 0.5, 5]] * 2
 
 
 class FewerEpochs(BaseCallback):

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -99,7 +100,6 @@ def _help(task: _Task) -> None:
     ):
         learner = Learner(config, task.dependencies(), group)
         learner.restore(task.state())
-        callback = RunCallback(None, lambda: True)
-        callback.init_callback(learner.model)
-        while True:
-            learner.update(callback)
+        with RunCallback(None, lambda: True).around(learner.model, config.steps, Path()) as events:
+            while True:
+                learner.update(events)

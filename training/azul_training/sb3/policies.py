@@ -178,7 +178,7 @@ class AfterstatePolicy(NetworkPolicy):
     `policy_kwargs` may give `width`, `hidden` and `depth`.
     """
 
-    def _add_layers(self, **sizes: int) -> None:  # type: ignore[override]
+    def _add_layers(self, **sizes: Any) -> None:  # type: ignore[override]
         self.network = AfterstateNetwork(*self._setting, **sizes)
         self.pays = torch.nn.Parameter(torch.zeros(2))  # learnt, since the env may pay anything
 
