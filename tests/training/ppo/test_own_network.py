@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from azul_env import Game, action_mask, observe
 from azul_env.agents.specs import batch_agent
 from azul_env.arena.matches import play_match
 from azul_env.rules.setting import Setting
@@ -35,6 +36,21 @@ class Net(torch.nn.Module):
         if self.calls_left < 0:
             sys.exit(3)
         return self.actor(observations), self.critic(observations).view(-1, *self.values)
+
+class Lazy(Net):
+    def __init__(self, *setting):
+        super().__init__(*setting)
+        self.actor = torch.nn.LazyLinear(self.actor.out_features)
+
+class Half(Net):
+    def __init__(self, *setting):
+        super().__init__(*setting)
+        self.to(torch.bfloat16)
+
+class Autocast(Net):
+    def forward(self, observations, masks):
+        with torch.autocast("cpu", torch.bfloat16):
+            return super().forward(observations, masks)
 
 class Lone(Net):
     def forward(self, observations, masks):
@@ -72,6 +88,18 @@ def test_a_module_trains_against_a_mix_of_opponents_and_plays(own):
     assert max(abs(row["approx_kl"]) for row in read_metrics(run)) < 1e-6  # it learns as it played
     agent = batch_agent(run, allow_code=True)
     check_plays_as_the_agent(load_policy(run, allow_code=True), agent, setting)
+
+
+@pytest.mark.parametrize("name", ["Lazy", "Half", "Autocast"])
+def test_lazy_layers_and_bfloat16_train_resume_and_load(name):
+    run = train_tiny(overrides=policy(name) | {"steps": STRIDE})
+    before = latest().tensors["actor.weight"]
+    train(run, overrides={"steps": 2 * STRIDE}, resume=True, allow_code=True, progress=False)
+    after, loaded = latest().tensors["actor.weight"], load_policy(run, allow_code=True)
+    assert 0 < abs(after - before).max() < 0.01  # two small steps, from the stored weights
+    game = Game(seed=0)
+    action, _ = loaded.predict(observe(game), action_masks=action_mask(game), deterministic=True)
+    assert game.to_move(action) == batch_agent(run, allow_code=True).act(game)
 
 
 def test_the_example_learns():

@@ -64,7 +64,8 @@ class Adapter(abc.ABC):
                 f"{type(self.network).__name__} must return logits of the shape {logits}, and "
                 f"values of the shape {' or '.join(map(str, values))}, but it gave {shapes}."
             )
-        return outputs
+        precision = torch.promote_types(outputs[0].dtype, torch.float32)  # also after autocast
+        return outputs[0].to(precision), outputs[1].to(precision)
 
     def _for_each_seat(self, values: Tensor) -> Tensor:
         """Given only the mover's value, the others lose equal parts of it."""
@@ -109,6 +110,7 @@ class ObservationAdapter(Adapter):
 
     def run(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         shape = tuple(masks.shape)
+        observations = observations.to(next(self.network.parameters()).dtype)
         return self._checked(self.network(observations, masks), shape, [shape[:1], shape])
 
 

@@ -10,8 +10,10 @@ from typing import Any
 from torch import nn
 
 from azul_env.agents.user import import_object
+from azul_env.encoding.games import Games, states_in
 from azul_env.rules.setting import Setting
 from azul_env.support.errors import AzulError, quote
+from azul_training.networks.adapters import adapt
 from azul_training.networks.afterstate import AfterstateNetwork
 from azul_training.networks.board import BoardNetwork
 
@@ -30,6 +32,8 @@ def build_network(architecture: Architecture, setting: Setting) -> nn.Module:
     network = users_class(name)(*setting, **options.get("options", {}))
     if not any(each.requires_grad for each in network.parameters()):
         raise AzulError(f"{quote(name)} has no weights to train.")
+    if any(map(nn.parameter.is_lazy, network.state_dict().values())):  # a first call shapes those
+        adapt(network.eval(), setting).score(states_in(Games(1, *setting, seed=0)))
     return network
 
 

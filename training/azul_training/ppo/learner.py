@@ -26,7 +26,7 @@ from azul_training.ppo.games import RunGames, read_positions
 from azul_training.ppo.group import Group
 from azul_training.ppo.update import NetworkPPO
 from azul_training.ppo.user_reward import UserReward
-from azul_training.runs.torch_glue import DivergenceError, load_tensors, tensors_of
+from azul_training.runs.torch_glue import DivergenceError, as_array, load_tensors, tensors_of
 from azul_training.sb3.callbacks import RunCallback
 from azul_training.sb3.learner import StockPPO
 from azul_training.sb3.recipes import is_network
@@ -134,7 +134,7 @@ class Learner:
         parts = {"policy": tensors_of(self._ppo.network)}
         parts |= {f"snapshot{number}": each.tensors for number, each in enumerate(snapshots)}
         for number, moments in self._ppo.optimizer.state_dict()["state"].items():
-            parts[f"optimiser{number}"] = {key: each.cpu().numpy() for key, each in moments.items()}
+            parts[f"optimiser{number}"] = {key: as_array(each) for key, each in moments.items()}
         tensors = {f"{part}/{name}": each for part in parts for name, each in parts[part].items()}
         taken_at = [each.notes["steps"] for each in snapshots]
         notes = {"steps": self.steps, "seconds": seconds, "snapshots": taken_at}

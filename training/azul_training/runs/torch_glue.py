@@ -55,10 +55,13 @@ def as_tensor(array: np.ndarray, device: torch.device) -> torch.Tensor:
     return torch.from_numpy(np.array(array, order="C")).to(device)
 
 
+def as_array(tensor: torch.Tensor) -> np.ndarray:
+    """A copy. NumPy has no bfloat16, and float32 holds it exactly."""
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True).copy()
+
+
 def tensors_of(module: torch.nn.Module) -> Tensors:
-    return {
-        name: value.detach().cpu().numpy().copy() for name, value in module.state_dict().items()
-    }
+    return {name: as_array(value) for name, value in module.state_dict().items()}
 
 
 def load_tensors(module: torch.nn.Module, tensors: Tensors) -> None:

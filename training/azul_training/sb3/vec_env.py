@@ -1,4 +1,4 @@
-"""The batched games as a stable-baselines3 `VecEnv`: the only user of that library's `_` names."""
+"""The batched games as a stable-baselines3 `VecEnv`."""
 
 import time
 import warnings
