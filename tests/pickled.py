@@ -58,7 +58,8 @@ def play_on(thing, steps=STEPS):
     digest = hashlib.sha256()
     for turn in range(steps):
         for part in step(thing, turn):
-            digest.update(np.asarray(part, np.float64).tobytes())
+            for array in part.values() if isinstance(part, dict) else [part]:
+                digest.update(np.asarray(array, np.float64).tobytes())
     return digest.hexdigest()[:16]
 
 

@@ -83,5 +83,10 @@ def test_a_later_releases_pickle_is_refused(monkeypatch):
         pickle.loads(pickled)
 
 
-def test_a_stored_ppo_plays_with_the_weights_that_are_shipped_now():
-    assert play_on(load("version-1/agent-ppo")) == play_on(load_agent("ppo"))
+@pytest.mark.parametrize("folder", ["version-1", "version-2"])
+def test_a_stored_ppo_plays_with_the_weights_that_are_shipped_now(folder):
+    assert play_on(load(f"{folder}/agent-ppo")) == play_on(load_agent("ppo"))
+
+
+def test_the_version_that_is_written_has_stored_samples():
+    assert f"version-{pickling.VERSION}/game" in NEXT
