@@ -106,6 +106,10 @@ def check_layout(page, size):
         assert name["right"] <= score["left"]
     for selector, least in (("nav button", 44), ("#table button", 32 if size == PHONE else 24)):
         assert all(min(box["width"], box["height"]) >= least for box in boxes(page, selector))
+    lines = (
+        "(found) => found.map((each) => new Set([...each.getClientRects()].map((r) => r.y)).size)"
+    )
+    assert set(page.locator(".rated").evaluate_all(lines)) <= {1}  # a move stays with its value
     sizes = "(found) => found.map((each) => parseFloat(getComputedStyle(each).fontSize))"
     assert min(page.locator("#table span, #words p").evaluate_all(sizes)) >= 12
 
@@ -185,6 +189,17 @@ def test_four_players_with_long_names_fit(visit, tmp_path):
         assert f"\u2068{LONG_NAMES[2]}\u2069 +" in page.text_content("#caption")
 
 
+def test_a_phone_shows_each_mistake_on_the_board(visit, tmp_path):
+    page = visit(html_of(tmp_path, SAMPLE, f"--analyse={JUDGE}"), PHONE)
+    page.tap("#to-mistake")
+    check_layout(page, PHONE)
+    expect(page.locator(".rated").first).to_have_text(re.compile(r"^\w{3} \d+% \([-+][\d.]+\)$"))
+    expect(page.get_by_text("punished")).to_be_in_viewport()
+    page.locator(".player .chip").last.tap()
+    expect(page.locator(".tag.better")).to_be_in_viewport()
+    check_layout(page, PHONE)
+
+
 def test_a_notebook_shows_the_player_whole(visit, tmp_path):
     replay = replace(next(read_replays(SAMPLE)), players=tuple(MARKUP))
     (file := tmp_path / "cell.html").write_text(
@@ -215,6 +230,7 @@ def test_a_whole_game_by_clicks_and_its_review(visit, tmp_path):
             expect(page.locator("#place")).not_to_have_text(place)
         expect(page.locator("#caption")).to_contain_text("greedy wins with")
         review.click()
+        expect(page.locator("#mistake")).to_be_in_viewport()
         page.click("#mistake")
         expect(page.locator("#notes")).to_contain_text("better")
         page.click("#my-game")

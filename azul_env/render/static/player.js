@@ -1,7 +1,7 @@
 // Steps through a game's frames, with their words, the graph and the list of moves.
 
 const MOVE = /([1-9C][BYRKW][1-5F]|@[1-5])/;
-const BEFORE_A_VALUE = /^ (?=[-+\d])| (?=\([-+])/g;  // spaces at which a line must not break
+const VALUE = /^( [-+\d]\S*(?: \(\S+\))?)?(.*)/s;  // " 61% (+2.3)" after a move, and the rest
 const SEAT_STYLES = [  // colours that the colour-blind can tell apart, each with its own dashes
   ["#56b4e9", "none"], ["#f0e442", "8 4"], ["#ffffff", "2 4"], ["#e07a2f", "12 3 2 3"],
 ];
@@ -44,12 +44,13 @@ function moveChip(move, onclick, attributes = {}) {
 
 // A note's text, with a chip for each move. Only a live board can follow moves that were not played.
 function linkedText(text, links) {
-  return (links.length ? text.split(MOVE) : [text]).map((piece, at) => {
-    if (at % 2 === 0) return isolated(piece).replace(BEFORE_A_VALUE, "\u202f");
-    const link = links[(at - 1) / 2];
-    if (!link.moves.length) return moveChip(piece, () => go(placeOf(link.after + 1, "MOVE")));
-    return moveChip(piece, live.follow && (() => live.follow(link)));
-  });
+  const [opening, ...pieces] = links.length ? text.split(MOVE) : [text];
+  return [isolated(opening), links.map((link, at) => {
+    const [, value, rest] = pieces[2 * at + 1].match(VALUE);
+    const goToIt = () => go(placeOf(link.after + 1, "MOVE")), follow = live.follow && (() => live.follow(link));
+    const chip = moveChip(pieces[2 * at], link.moves.length ? follow : goToIt);
+    return [element("span.rated", {}, chip, value), isolated(rest)];
+  })];
 }
 
 function noteRow(note) {
@@ -78,12 +79,13 @@ function load(loaded) {
   document.title = `Azul: ${game.names.join(", ")}`;
   $("steps").hidden = $("timeline").hidden = last() === 0 && !live.hand;
   $("slider").max = last();
-  $("mistakes").hidden = !placesOf("MISTAKE").length;
+  $("mistakes").hidden = $("to-mistake").hidden = !placesOf("MISTAKE").length;
   $("seat").replaceChildren(new Option("Everyone's mistakes", ""),
     ...game.names.map((name, seat) => new Option(name, seat, false, address.get("seat") === `${seat}`)));
   drawGraph();
   listMoves();
   $("summary").replaceChildren(...game.summary.map((note, seat) => (note.label ? playerRow : noteRow)(note, seat)));
+  if (game.summary.length) $("lists").scrollTop = 0;  // it was following the moves
 }
 
 function show(place) {
@@ -199,6 +201,8 @@ control($("forward"), "ArrowRight", () => go(index + 1));
 control($("next-round"), "PageDown", () => go(placesOf("TURN").find((place) => place > index) ?? last()));
 control($("last"), "End", () => go(last()));
 control($("mistake"), "m", () => go(mistakes().find((place) => place > index) ?? mistakes()[0] ?? index));
+$("to-mistake").onclick = $("mistake").onclick;
+$("lists").onclick = ({ target }) => { if (target.closest("button")) scrollTo(0, 0); };  // a phone's table is above
 $("slider").oninput = () => go(Number($("slider").value));
 $("seat").onchange = () => { remember({ seat: $("seat").value }); drawGraph(); };
 $("graph").onclick = ({ clientX }) => {
