@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 # What a scheduler, a closing window or another key sends to ask what Ctrl-C asks.
@@ -15,6 +15,20 @@ _STOPS = [signal.SIGINT, *_OTHER_STOPS]
 
 class _Stop(KeyboardInterrupt):
     """Not a `SystemExit`, which would count as the fault of the agent that it interrupts."""
+
+
+class Abandoned(KeyboardInterrupt):
+    """A request to stop has ended some `expendable` work."""
+
+
+class _Requests(threading.local):
+    """Of this thread's `stop_requests`."""
+
+    received: Sequence[int] = ()
+    act_at_once = False
+
+
+_requests = _Requests()
 
 
 @contextlib.contextmanager
@@ -102,7 +116,7 @@ def ending_with(last_step: Callable[[], None]) -> Iterator[None]:
 def stop_requests() -> Iterator[Callable[[], bool]]:
     """Gives a test of whether to carry on. The signal takes effect when the block ends.
 
-    A second Ctrl-C takes effect at once.
+    A second Ctrl-C takes effect at once, and so does any signal during `expendable` work.
     """
     received: list[int] = []
 
@@ -110,10 +124,31 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
         _note(number, received)
         with contextlib.suppress(OSError):
             os.write(2, b"\nStopping: saving first.\n")  # `print` is not safe in a handler
+        if _requests.act_at_once:
+            _requests.act_at_once = False  # a second signal must not disturb the tidying up
+            raise Abandoned
 
-    with _handling_all(_OTHER_STOPS, note), handling(signal.SIGINT, note):
-        yield lambda: not received
+    outer, _requests.received = _requests.received, received
+    try:
+        with _handling_all(_OTHER_STOPS, note), handling(signal.SIGINT, note):
+            yield lambda: not received
+    except Abandoned:
+        pass
+    finally:
+        _requests.received = outer
     if others := [number for number in received if number != signal.SIGINT]:
         sys.exit(128 + others[0])
     if received:
         raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def expendable() -> Iterator[None]:
+    """Work that a request to stop does not wait for, such as a match. It raises `Abandoned`."""
+    before, _requests.act_at_once = _requests.act_at_once, True
+    try:
+        if _requests.received:
+            raise Abandoned
+        yield
+    finally:
+        _requests.act_at_once = before

@@ -20,6 +20,17 @@ WITH_SNAPSHOTS = {
     "opponents": {"self": 2, "snapshots": 1, "greedy": 1},
     "snapshots": {"every": STRIDE, "keep": 2},
 }
+# An agent that is asked to stop while it thinks. It leaves a file if it may think to the end.
+STOPPED_THINKER = """
+import pathlib, signal
+
+def act(game):
+    if not pathlib.Path("stopped").exists():
+        pathlib.Path("stopped").touch()
+        signal.raise_signal(signal.SIGTERM)
+        pathlib.Path("waited").touch()
+    return game.legal_moves()[0]
+"""
 
 
 def train_tiny(out="run", overrides=(), **options):

@@ -1,6 +1,7 @@
 """The pipeline that trains the expert's value network."""
 
 import shutil
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -28,7 +29,7 @@ from azul_training.networks.value import ValueNetwork
 from azul_training.runs.metrics import read_metrics
 from azul_training.runs.torch_glue import load_tensors
 from tests.playing import positions
-from tests.training.tiny_runs import latest, logged_steps
+from tests.training.tiny_runs import STOPPED_THINKER, latest, logged_steps
 
 STORED = Path(__file__).parents[2] / "data" / "runs" / "version-1-expert"
 STAGE = {"games": 210, "nodes": 1, "window": 2, "epochs": 1, "match_games": 4, "match_nodes": 1}
@@ -164,6 +165,24 @@ def test_a_stopped_run_on_other_jobs_ends_with_the_same_weights(azul, monkeypatc
     assert azul("expert --out run --resume").status == 0
     assert shards == [(1, 0), (1, 200), (2, 0), (2, 200)]
     assert logged_steps() == [1, 2]
+    assert latest().weights_hash == latest("whole").weights_hash
+
+
+def test_a_signal_waits_neither_for_a_shard_nor_for_a_match(azul, monkeypatch):
+    Path("slow.py").write_text(STOPPED_THINKER)
+    config = write_config(1, games=4, explorers={"slow.py:act": 0.1})
+    status, _, err = azul(f"expert {config} --out run")
+    assert (status, "--resume" in err, Path("waited").exists()) == (143, True, False)
+
+    def stopped_match(*_, **__):
+        signal.raise_signal(signal.SIGTERM)
+        pytest.fail("The match went on.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "play_match", stopped_match)
+        assert azul("expert run --resume --allow-code").status == 143
+    assert azul("expert run --resume --allow-code").status == 0
+    assert azul(f"expert {config} --out whole").status == 0
     assert latest().weights_hash == latest("whole").weights_hash
 
 

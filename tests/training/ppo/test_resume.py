@@ -26,6 +26,7 @@ from azul_training.runs.metrics import read_metrics
 from azul_training.sb3.callbacks import RunCallback
 from azul_training.sb3.vec_env import BatchVecEnv
 from tests.training.tiny_runs import (
+    STOPPED_THINKER,
     STRIDE,
     TINY,
     WITH_SNAPSHOTS,
@@ -81,6 +82,36 @@ def test_a_signal_saves_and_exits_and_meanwhile_nobody_else_may_write(stop):
         assert "Go on: azul train run --resume" in process.stderr.read()
     assert read_checkpoint(STATE).notes["steps"] == logged_steps()[-1]
     finish_and_check()
+
+
+@pytest.mark.parametrize(
+    ("changes", "steps"),
+    [
+        ({"opponents": {"slow.py:act": 1}}, 0),
+        ({"checkpoints": TINY["checkpoints"] | {"opponents": ["slow.py:act"]}}, 2 * STRIDE),
+        ({"checkpoints": {"opponents": ["slow.py:act"], "games": 2}}, 4 * STRIDE),
+    ],
+    ids=["in a rollout", "in a match", "in the last match"],
+)
+def test_a_signal_does_not_wait_for_an_opponent(changes, steps, azul):
+    Path("slow.py").write_text(STOPPED_THINKER)
+    status, _, err = azul(f"train {write_tiny(**changes)} --out run")
+    assert (status, Path("waited").exists()) == (128 + signal.SIGTERM, False)
+    assert f"Saved at step {steps}." in err
+    assert read_checkpoint(STATE).notes["steps"] == steps
+    assert azul("train run --resume --allow-code").status == 0
+    check_whole(4 * STRIDE)
+    assert read_checkpoint(Path("run/best.safetensors")).notes["score"] is not None
+
+
+def test_a_run_on_a_mount_without_locks_goes_on_with_a_warning(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    with pytest.warns(UserWarning, match="cannot be locked"):
+        train_tiny()
+    check_whole(4 * STRIDE)
 
 
 def test_a_run_goes_on_after_each_of_several_kills():

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
 import torch
 
@@ -15,7 +15,7 @@ from azul_env.parallel.workers import Workers, open_workers
 from azul_env.rules.rng import derive_seed
 from azul_env.support.errors import AzulError
 from azul_env.support.progress import Progress
-from azul_env.support.signals import stop_requests
+from azul_env.support.signals import Abandoned, expendable, stop_requests, uninterrupted
 from azul_training.expert.config import ExpertConfig, Stage
 from azul_training.expert.examples import VALUE_NETWORKS, Archive
 from azul_training.expert.fitting import fit
@@ -44,7 +44,8 @@ def run_pipeline(launch: Launch[ExpertConfig], *, jobs: int = 1, ray: str | None
             metrics = Metrics(launch.folder, pipeline.generation)
             with closing(metrics), Progress(len(schedule), pipeline.generation, shown=True) as bar:
                 while pipeline.generation < len(schedule) and carry_on():
-                    pipeline.advance(schedule[pipeline.generation], metrics, bar)
+                    with suppress(Abandoned):
+                        pipeline.advance(schedule[pipeline.generation], metrics, bar)
                 if pipeline.generation < len(schedule):
                     bar.say(f"Stopped. {launch.how_to_go_on('expert')}")
                 elif not (launch.folder / BEST).exists():
@@ -86,8 +87,7 @@ class _Pipeline:
     def advance(self, stage: Stage, metrics: Metrics, bar: Progress) -> None:
         generation, start = self.generation + 1, time.monotonic()
         champion = self._read(BEST)
-        if not self._play(generation, stage, champion or self._untrained, bar):
-            return
+        self._play(generation, stage, champion or self._untrained, bar)
         bar.advance_to(self.generation, f"generation {generation}: fitting")
         window = range(generation - stage.window + 1, generation + 1)
         examples = self._archive.read(window, self._name)
@@ -118,8 +118,8 @@ class _Pipeline:
 
     def _play(
         self, generation: int, stage: Stage, champion: Checkpoint | None, bar: Progress
-    ) -> bool:
-        """Play the shards that are not on disk yet. False if it was stopped."""
+    ) -> None:
+        """Play the shards that are not on disk yet."""
         workers, firsts = self._workers, range(0, stage.games, _GAMES_PER_SHARD)
         missing = [first for first in firsts if not self._archive.has(generation, first)]
         shared = workers.share(champion)
@@ -129,15 +129,14 @@ class _Pipeline:
             seed = derive_seed(self._config.seed, "games", generation, first)
             size = min(_GAMES_PER_SHARD, stage.games - first)
             shards.append(Shard(self._setting, self._name, seed, size, stage, shared, explorers))
-        with closing(workers.map(play_games, shards)) as results:
+        with closing(workers.map(play_games, shards)) as results, expendable():
             for done, (index, examples) in enumerate(results, len(firsts) - len(missing) + 1):
-                self._archive.add(generation, missing[index], examples)
+                with uninterrupted():
+                    self._archive.add(generation, missing[index], examples)
                 games = f"{min(done * _GAMES_PER_SHARD, stage.games):,} of {stage.games:,} games"
                 bar.advance_to(self.generation, f"generation {generation}: {games}")
-                if not self._carry_on():
-                    return False
-        return True
 
+    @expendable()
     def _match(
         self, generation: int, stage: Stage, champion: Checkpoint | None
     ) -> tuple[float, bool]:

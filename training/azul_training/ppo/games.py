@@ -12,6 +12,7 @@ from azul_env.envs.options import Options
 from azul_env.rules.position_text import is_position_text
 from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote
+from azul_env.support.signals import expendable
 from azul_env.support.streams import JsonValues, name_of, read_text
 from azul_training.ppo.user_reward import UserReward
 from azul_training.sb3.vec_env import BatchVecEnv, join_records
@@ -31,6 +32,7 @@ class RunGames(BatchVecEnv):
         super().__init__(groups)
         self._user_reward, self._positions, self._fraction = reward, positions, fraction
 
+    @expendable()  # an opponent may think for long
     def _step(self, batch: Batch, actions: Actions) -> Outcome:
         if self._user_reward is None:
             return batch.step(actions)
@@ -39,6 +41,7 @@ class RunGames(BatchVecEnv):
         earned = self._user_reward(before, actions.copy(), games.copy())
         return outcome._replace(rewards=outcome.rewards + earned)
 
+    @expendable()
     def _restart(self, batch: Batch, rows: Rows) -> None:
         if self._positions is not None and len(rows):
             is_placed = np.random.random(len(rows)) < self._fraction

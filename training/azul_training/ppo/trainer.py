@@ -27,7 +27,7 @@ from azul_env.replay.writing import write_replays
 from azul_env.support.atomic import StrPath
 from azul_env.support.errors import AzulError, quote
 from azul_env.support.progress import Progress
-from azul_env.support.signals import stop_requests
+from azul_env.support.signals import Abandoned, expendable, stop_requests
 from azul_training.ppo.config import YARDSTICK, TrainConfig
 from azul_training.ppo.learner import Dependencies, Learner, load_dependencies
 from azul_training.ppo.workers import helping, open_group
@@ -112,7 +112,7 @@ def run(
                         trainer.learn(metrics, bar, events)
                 except WorkerDiedError as error:
                     raise WorkerDiedError(f"{error} {_how_far(learner, launch)}") from error
-                if learner.steps < config.steps:
+                if learner.steps < config.steps or not carry_on():
                     bar.say(_how_far(learner, launch))
 
 
@@ -156,6 +156,8 @@ class Trainer:
                 speed = (learner.steps - steps) / (time.monotonic() - before)
                 row = {"steps": learner.steps, "seconds": self._seconds, "steps_per_second": speed}
                 self._after_update(row | measures, metrics, bar, callback)
+        except Abandoned:
+            pass
         except DivergenceError:
             self._saved = learner.steps
             raise
@@ -182,6 +184,7 @@ class Trainer:
             bar.say(f"step {steps:,}, {self._seconds:.0f} s: {results}")
         bar.advance_to(steps, f"{row['steps_per_second']:,.0f} steps/s{self._standing}")
 
+    @expendable()
     def play_matches(self) -> dict[str, float]:
         """The score against each opponent. Every checkpoint of a run meets the same deals."""
         learner = self._learner
