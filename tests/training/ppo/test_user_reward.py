@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from azul_env import Games, load_agent
+from azul_env import Game, Games, load_agent
 from azul_env.support.errors import AzulError
 from azul_training import train
 from azul_training.ppo.user_reward import UserReward
@@ -27,6 +27,14 @@ def late(before, actions, after):
     global calls
     calls += 1
     return after.scores * (1 / (calls <= 16))
+
+def quits(before, actions, after):
+    raise SystemExit(0)
+
+def tuned(before, actions, after):
+    import tuning
+
+    return after.scores * tuning.WEIGHT
 
 def flat(before, actions, after):
     return after.scores[:, 0]
@@ -67,6 +75,16 @@ def test_each_seat_is_paid_its_lead_over_the_others():
     assert UserReward("mine.py:floor")(games, np.array([5]), games).tolist() == [[1, -0.5, -0.5]]
 
 
+def test_a_reward_imports_its_own_module_and_not_an_opponents():
+    Path("rival").mkdir()
+    Path("rival/bot.py").write_text("import tuning\nact = lambda game: game.legal_moves()[0]")
+    Path("rival/tuning.py").write_text("WEIGHT = 0")
+    Path("tuning.py").write_text("WEIGHT = 2")
+    load_agent("rival/bot.py:act")
+    games = Games.of([Game.from_text("BBYR | 3 | 0")])
+    assert UserReward("mine.py:tuned")(games, np.array([5]), games).tolist() == [[6, -6]]
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
@@ -76,6 +94,7 @@ def test_each_seat_is_paid_its_lead_over_the_others():
         ("mine.py:calls", "not a function"),
         ("mine.py:flat", r"shape \(8,\).*\(8, 2\)"),
         ("mine.py:nan", "not finite"),
+        ("mine.py:quits", "raised SystemExit: 0"),
     ],
 )
 def test_a_faulty_reward_is_named(spec, message):

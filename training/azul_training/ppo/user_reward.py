@@ -26,8 +26,9 @@ class UserReward:
         """Each seat's lead over the mean of the others: the critics need rewards that sum to 0."""
         name, players = f"The reward {quote(self._spec)}", after.num_players
         try:
-            earned = np.asarray(self._origin.load()(before, actions, after), np.float64)
-        except Exception as error:
+            with self._origin.neighbours.in_use():
+                earned = np.asarray(self._origin.load()(before, actions, after), np.float64)
+        except (Exception, SystemExit) as error:
             raise AzulError(f"{name} raised {type(error).__name__}: {error}") from error
         if earned.shape != (len(after), players):
             raise AzulError(
