@@ -86,12 +86,30 @@ def test_vecnormalize_is_used_or_missed(azul):
         assert message in azul(f"eval {spec} --allow-code").err
 
 
-def test_a_wrapper_that_rescales_is_missed_however_the_model_was_loaded():
+@pytest.mark.parametrize("policy", ["MlpPolicy", azul_training.BoardPolicy])
+def test_a_wrapper_that_rescales_is_missed_however_the_model_was_loaded(policy):
     env = gymnasium.wrappers.NormalizeObservation(gymnasium.make("Azul-v0"))
-    (model := trained(env)).save("m.zip")
+    (model := trained(env, policy)).save("m.zip")
     for each in (model, "m.zip", MaskablePPO.load("m.zip"), MaskablePPO.load("m.zip", env)):
         with pytest.raises(AzulError, match="wrapper that rescales observations"):
             results(each, allow_code=True)
+
+
+def test_where_loading_erased_what_vecnormalize_did_the_advice_works():
+    env = VecNormalize(azul_training.make_vec_env(2), norm_obs=False)
+    (model := trained(env, azul_training.BoardPolicy)).save("m.zip")
+    with pytest.raises(AzulError, match="Load it with that VecNormalize, or no env"):
+        results(MaskablePPO.load("m.zip", env.venv))
+    for loaded in (MaskablePPO.load("m.zip", env), MaskablePPO.load("m.zip")):
+        assert results(loaded) == results(model)
+
+
+@pytest.mark.filterwarnings("error:AfterstatePolicy")
+def test_a_policy_that_runs_the_rules_warns_of_rescaled_observations():
+    env = azul_training.make_vec_env(2)
+    trained(VecNormalize(env, norm_obs=False), azul_training.AfterstatePolicy)
+    with pytest.warns(UserWarning, match="pass norm_obs=False"):
+        trained(VecNormalize(env), azul_training.AfterstatePolicy)
 
 
 def test_a_model_that_a_callback_saved_with_an_earlier_release_plays():

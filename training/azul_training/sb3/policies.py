@@ -1,6 +1,7 @@
 """Our networks behind sb3-contrib's interface of a policy."""
 
 import abc
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ from azul_training.networks.adapters import Adapter, ObservationAdapter, adapt, 
 from azul_training.networks.afterstate import AfterstateNetwork
 from azul_training.networks.board import BoardNetwork
 from azul_training.networks.building import Architecture, build_network
-from azul_training.sb3.spaces import flat, setting_of_spaces
+from azul_training.sb3.spaces import flat, is_rescaled, setting_of_spaces
 
 ILLEGAL = -1e8  # the logit of an illegal action
 
@@ -181,6 +182,17 @@ class AfterstatePolicy(NetworkPolicy):
     def _add_layers(self, **sizes: Any) -> None:  # type: ignore[override]
         self.network = AfterstateNetwork(*self._setting, **sizes)
         self.pays = torch.nn.Parameter(torch.zeros(2))  # learnt, since the env may pay anything
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        if is_rescaled(obs, self._setting):
+            warnings.warn(
+                "AfterstatePolicy reads the position from the env's own numbers, so it cannot "
+                "learn from rescaled ones. With VecNormalize, pass norm_obs=False.",
+                stacklevel=1,
+            )
+        return super().evaluate_actions(obs, actions, action_masks)
 
 
 class BoardPolicy(LegalMovePolicy):

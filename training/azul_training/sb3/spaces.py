@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from gymnasium import spaces
 
-from azul_env.encoding.observation import observation_sections, observation_size
+from azul_env.encoding.observation import ROUNDS_LEFT_UNIT, observation_sections, observation_size
 from azul_env.envs.observations import in_form
 from azul_env.rules.setting import SETTINGS, Setting
 from azul_env.support.errors import AzulError, quote
@@ -47,3 +47,8 @@ def flat(seen: Any, setting: Setting) -> torch.Tensor:
         return seen
     names = ["observation"] if "observation" in seen else observation_sections(*setting)
     return torch.cat([seen[name].flatten(1) for name in names], 1)
+
+
+def is_rescaled(seen: Any, setting: Setting) -> bool:
+    """For tensors in any of the forms. The env's own numbers are whole multiples of a unit."""
+    return bool((flat(seen, setting) * ROUNDS_LEFT_UNIT % 1).any())

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import torch
+from gymnasium.wrappers import NormalizeObservation, RescaleObservation
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecNormalize
@@ -14,7 +15,6 @@ from azul_env.agents.isolation import borrowing_globals
 from azul_env.agents.policy_agent import PolicyAgent
 from azul_env.compiled.machine import Floats
 from azul_env.encoding.observation import (
-    ROUNDS_LEFT_UNIT,
     Mask,
     encode,
     observation_sections,
@@ -27,7 +27,7 @@ from azul_env.rules.state import States
 from azul_env.support.errors import AzulError, quote
 from azul_env.support.pickling import Saved
 from azul_training.runs.torch_glue import using_threads
-from azul_training.sb3.spaces import flat, in_space, setting_of_spaces
+from azul_training.sb3.spaces import in_space, is_rescaled, setting_of_spaces
 
 # The schedules may be code of another Python, and with a seed SB3 would reseed CUDA's generators.
 _UNUSED = {"learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0, "seed": None}
@@ -117,8 +117,7 @@ def _read_normaliser(path: Path) -> VecNormalize:
 def _was_scaled(model: MaskablePPO, setting: Setting) -> bool | None:
     """Whether a model learnt from rescaled observations, or None if nothing tells."""
     if (last := cast(Any, model._last_obs)) is not None:  # loading with an env clears this
-        last = flat(obs_as_tensor(last, torch.device("cpu")), setting)
-        return bool((last * ROUNDS_LEFT_UNIT % 1).any())  # the env's are whole numbers of a unit
+        return is_rescaled(obs_as_tensor(last, torch.device("cpu")), setting)
     # The first number of `to_move` is always 1. A layer that reads it so gets the same gradient
     # for its weights as for the bias, and the optimiser remembers those.
     moments: Any = model.policy.optimizer.state
@@ -128,6 +127,9 @@ def _was_scaled(model: MaskablePPO, setting: Setting) -> bool | None:
         if is_first and "exp_avg" in moments.get(layer.bias, {}):
             weights, bias = (moments[each]["exp_avg"] for each in (layer.weight, layer.bias))
             return bool((weights[:, place] - bias).norm() > 1e-3 * bias.norm())
+    for wrapper in (NormalizeObservation, RescaleObservation):
+        if model.num_timesteps and model.env and any(model.env.env_is_wrapped(wrapper)):
+            return True
     return None
 
 
@@ -135,8 +137,12 @@ def _check_normaliser(
     model: MaskablePPO, setting: Setting, normaliser: VecNormalize | None, name: str
 ) -> None:
     was_scaled = _was_scaled(model, setting)
-    if was_scaled is None and normaliser is None:
-        was_scaled = model._last_original_obs is not None  # which only VecNormalize sets
+    had_normaliser = model._last_original_obs is not None  # which only VecNormalize sets
+    if was_scaled is None and normaliser is None and had_normaliser:
+        raise AzulError(
+            f"{name} was trained under VecNormalize, and loading it with another env has erased "
+            "whether that rescaled the observations. Load it with that VecNormalize, or no env."
+        )
     is_scaled = normaliser is not None and normaliser.norm_obs
     if was_scaled and not is_scaled:
         raise AzulError(
