@@ -106,6 +106,9 @@ class RewardConfig(ConfigSection):
     function: str | None = Field(None, description="your own reward besides, as `file.py:name`")
 
 
+Reward = RewardConfig  # its name in the models that callbacks saved with version 0.1
+
+
 class Ppo(ConfigSection):
     envs: Count = Field(256, description="games played at once")
     rollout: Count = Field(32, description="steps of each game between updates")
