@@ -15,6 +15,7 @@ from typing import IO, Any
 import psutil
 
 _LONGEST_LINE = 1 << 16  # in bytes. The rest of a longer one is dropped.
+_READS_AHEAD = 2  # so that the reading thread waits in the pipe, and an answer wakes it only once
 _SECONDS_TO_QUIT = 1.0
 _SECONDS_BETWEEN_CHECKS = 0.1  # that it lives, since its own children may hold its output open
 # This leads the child's process group, and kills it once we close its input, or die in any way.
@@ -30,7 +31,9 @@ class Child:
         pipe, self._parent = subprocess.PIPE, os.getpid()
         self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()  # whether to read on
         self._output: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._is_reading, self.half_line = False, b""
+        for _ in range(_READS_AHEAD):
+            self._wanted.put(True)
+        self.half_line = b""
         self._family: list[psutil.Process] = []
         self._counted_at, self._cpu_seconds = -math.inf, 0.0
         with contextlib.ExitStack() as cleanup:
@@ -59,11 +62,8 @@ class Child:
     def read(self, seconds: float) -> list[str]:
         """The next lines, or none after at most this long. Raises `EOFError` if it has ended.
 
-        Nothing is read until it is asked for, so a flood waits in the pipe.
+        Little is read before it is asked for, so a flood waits in the pipe.
         """
-        if not self._is_reading:
-            self._is_reading = True
-            self._wanted.put(True)
         try:
             data = self._output.get(timeout=max(0, min(seconds, _SECONDS_BETWEEN_CHECKS)))
         except queue.Empty:
@@ -73,7 +73,8 @@ class Child:
         if not data:
             raise EOFError(self._how_it_ended())
         *lines, rest = (self.half_line + data).split(b"\n")
-        self._is_reading, self.half_line = False, rest[:_LONGEST_LINE]
+        self.half_line = rest[:_LONGEST_LINE]
+        self._wanted.put(True)
         return [line.decode(errors="replace") for line in lines]
 
     def cpu_seconds(self) -> float:
