@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from azul_env.compiled.jit import kernel
 from azul_env.rules.board import add_to_floor, add_to_line, add_to_wall, take_marker
 from azul_env.rules.dealing import Deal, Script, tile_supply
 from azul_env.rules.ending import NO_LINE, line_to_place
@@ -27,6 +28,7 @@ from azul_env.rules.setting import (
 from azul_env.rules.state import (
     END_REASONS,
     NOBODY,
+    STATE,
     State,
     States,
     awaits_deal,
@@ -60,19 +62,21 @@ _TILES = {
 }
 
 
-def write_position(state: State) -> dict[str, Any]:
+def write_position(record: State) -> dict[str, Any]:
+    # All of a record's fields are read at once in the time that four take one by one.
+    state = dict(zip(STATE.fields or (), record.item(), strict=True))
     setting = setting_of(state)
     return {
         "version": VERSION,
         "wall": setting.wall,
-        "round": int(state["round"]),
-        "to_move": int(state["to_move"]),
-        "starter": int(state["starter"]),
-        "marker": None if state["marker"] == NOBODY else int(state["marker"]),
+        "round": state["round"],
+        "to_move": state["to_move"],
+        "starter": state["starter"],
+        "marker": None if state["marker"] == NOBODY else state["marker"],
         "end_reason": END_REASONS[state["end_reason"]],
         **({"awaits_deal": True} if awaits_deal(state) else {}),
         "factories": write_factories(state),
-        "centre": letters_of(state["sources"][CENTRE]),
+        "centre": letters_of(int(state["sources"][CENTRE])),
         "lid": letters_of(state["lid"]),
         "players": [_write_player(state, player) for player in range(setting.num_players)],
     }
@@ -135,7 +139,7 @@ def read_position(position: object, max_rounds: int) -> States:
     state["lid"] = read_heap("lid", fields["lid"])
     heaps = [*state["sources"].tolist(), int(state["lid"])]
     for player, board in enumerate(boards):
-        heaps += _read_player(state, player, board)
+        heaps += _read_player(states, player, board)
     if fields["marker"] is not None:
         take_marker(state, whole_number("marker", fields["marker"], 0, last_seat))
 
@@ -145,7 +149,7 @@ def read_position(position: object, max_rounds: int) -> States:
     if true_or_false("awaits_deal", fields["awaits_deal"]):
         _check_deal_is_due(state)
     else:
-        state["on_table"] = size_of(state["sources"].sum())
+        state["on_table"] = size_of(int(state["sources"].sum()))
         _check_somebody_moves(state)
     if isinstance(position, Mapping) and "lid" not in position:
         _warn_of_discards(state)
@@ -176,9 +180,9 @@ def _with_defaults(name: str, given: object, defaults: dict[str, Any]) -> dict[s
     return {**defaults, **given}
 
 
-def _read_player(state: State, player: int, board: object) -> list[int]:
+def _read_player(states: States, player: int, board: object) -> list[int]:
     """Fill in one board, and return the heaps of tiles on it."""
-    name = f"Player {player}"
+    state, name = states[0], f"Player {player}"
     fields = _with_defaults(name, board, _PLAYER_DEFAULTS)
     floor = read_heap(f"{name}'s floor", fields["floor"], FLOOR_SLOTS)
     for colour in range(COLOURS if floor else 0):
@@ -187,8 +191,8 @@ def _read_player(state: State, player: int, board: object) -> list[int]:
     lines = read_list(f"{name}'s lines", fields["lines"], LINES)
     heaps = [
         floor,
-        *(_read_wall_row(state, player, row, letters) for row, letters in enumerate(rows)),
-        *(_read_line(state, player, line, letters) for line, letters in enumerate(lines)),
+        *(_read_wall_row(states, player, row, letters) for row, letters in enumerate(rows)),
+        *(_read_line(states, player, line, letters) for line, letters in enumerate(lines)),
     ]
     most = _most_points(state, player)
     state["score"][player] = whole_number(f"{name}'s score", fields["score"], 0, most)
@@ -202,36 +206,53 @@ def _most_points(state: State, player: int) -> int:
     return MOST_POINTS + (LINES + COLUMNS) * wall.bit_count() + bonuses
 
 
-def _read_wall_row(state: State, player: int, row: int, letters: object) -> int:
+def _read_wall_row(states: States, player: int, row: int, letters: object) -> int:
     name = f"Player {player}'s wall row {row + 1}"
     if not isinstance(letters, str) or len(letters) != COLUMNS:
         raise AzulError(f"{name} must be {COLUMNS} letters or dots, not {quote(letters)}.")
     tiles = read_heap(name, letters.replace(".", ""))
-    for column, letter in enumerate(letters.upper()):
+    for column, letter in enumerate(capitals := letters.upper()):
         if letter == ".":
             continue
         colour = COLOUR_LETTERS.index(letter)
         problem = f"{name} has {COLOUR_NAMES[colour]}"
-        if count_of(tiles, colour) > 1:
+        if capitals.count(letter) > 1:
             raise AzulError(f"{problem} twice.")
-        if not allowed_columns(state, player, row, colour) & cell(0, column):
-            why = "already has it" if state["grey"] else "is another colour's"
+        if not _put_on_wall(states, player, row, column, colour):
+            why = "already has it" if states[0]["grey"] else "is another colour's"
             raise AzulError(f"{problem} in column {column + 1}, which {why}.")
-        add_to_wall(state, player, row, column, colour)
     return tiles
 
 
-def _read_line(state: State, player: int, line: int, letters: object) -> int:
+def _read_line(states: States, player: int, line: int, letters: object) -> int:
     name = f"Player {player}'s line {line + 1}"
     tiles = read_heap(name, letters, line + 1)
     if tiles:
-        colour = COLOUR_LETTERS.index(letters_of(tiles)[0])
-        if tiles != heap_of(colour, size_of(tiles)):
-            raise AzulError(f"{name} mixes colours: {letters_of(tiles)}.")
-        if row_of(state["wall_colours"][player, colour], line):
+        capitals = letters_of(tiles)
+        colour = COLOUR_LETTERS.index(capitals[0])
+        if capitals[0] != capitals[-1]:
+            raise AzulError(f"{name} mixes colours: {capitals}.")
+        if not _put_on_line(states, player, line, colour, len(capitals)):
             raise AzulError(f"{name} holds {COLOUR_NAMES[colour]}, which its wall row already has.")
-        add_to_line(state, player, line, colour, size_of(tiles))
     return tiles
+
+
+@kernel
+def _put_on_wall(states: States, player: int, row: int, column: int, colour: int) -> bool:
+    """Returns whether the tile may go there."""
+    if not allowed_columns(states[0], player, row, colour) & cell(0, column):
+        return False
+    add_to_wall(states[0], player, row, column, colour)
+    return True
+
+
+@kernel
+def _put_on_line(states: States, player: int, line: int, colour: int, count: int) -> bool:
+    """Returns whether the tiles may go there."""
+    if row_of(states[0]["wall_colours"][player, colour], line):
+        return False
+    add_to_line(states[0], player, line, colour, count)
+    return True
 
 
 def _check_somebody_moves(state: State) -> None:
