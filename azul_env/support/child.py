@@ -75,7 +75,7 @@ class Child:
         *lines, rest = (self.half_line + data).split(b"\n")
         self.half_line = rest[:_LONGEST_LINE]
         self._wanted.put(True)
-        return [line.decode(errors="replace") for line in lines]
+        return [line.decode("utf-8-sig", "replace") for line in lines]
 
     def cpu_seconds(self) -> float:
         """The processor time so far, with that of its own children."""

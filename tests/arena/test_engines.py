@@ -214,6 +214,17 @@ def test_without_a_clock_a_silent_engine_is_given_up(azul, monkeypatch):
         spec.act(Game())
 
 
+def test_an_engine_that_does_not_flush_is_told_to(monkeypatch):
+    monkeypatch.setattr(connection, "PATIENCE", 0.1)
+    with pytest.raises(AzulError, match=r"was not ready within 100 ms\. .* flush its output"):
+        load_agent(engine("azul:print('ready'); sys.stdin.read()"))
+
+
+def test_an_engine_may_begin_with_a_byte_order_mark():
+    spec = engine("azul:os.write(1, 'name Tidy\\n'.encode('utf-8-sig'))")
+    assert evaluate(spec, "random", 2).to_dict()["weights"] == "Tidy"
+
+
 def test_processor_time_is_told_from_wall_time():
     work = "go:start = time.process_time()\nwhile time.process_time() < start + 0.004: pass"
     report = evaluate(engine(work), engine("go:time.sleep(0.004)"), 2).to_dict()

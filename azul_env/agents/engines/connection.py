@@ -127,6 +127,8 @@ class Connection:
             message += f" It wrote {quote(ignored)}, where {quote(awaited)} was due."
         elif half := self.child.half_line.decode(errors="replace"):
             message += f" It wrote {quote(half)}, and did not end the line."
+        elif awaited == "ready":
+            message += " It is stuck, or does not flush its output."
         raise AgentError(message, kind="late")
 
 
