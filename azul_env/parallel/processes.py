@@ -36,6 +36,7 @@ from azul_env.parallel.workers import (
     shared,
 )
 from azul_env.support.atomic import append_whole
+from azul_env.support.child import family_of, kill_all
 from azul_env.support.errors import AzulError
 from azul_env.support.signals import handling
 
@@ -150,11 +151,13 @@ class Processes(Workers):
         return ours
 
     def _stop(self, pipes: list[Connection]) -> None:
-        processes = []
+        """What a worker has started goes with it, such as an engine's own children."""
+        processes, descendants = [], []
         for pipe in pipes:
             self._busy.pop(pipe, None)
             process, stopper = self._processes.pop(pipe)
             processes.append(process)
+            descendants += family_of(process.pid)[1:] if process.is_alive() else []
             with pipe, stopper, contextlib.suppress(OSError):  # it may have died
                 stopper.send_bytes(b"stop")
         deadline = time.monotonic() + _SECONDS_TO_STOP
@@ -165,6 +168,7 @@ class Processes(Workers):
             for process in processes:
                 process.kill()
                 process.join()
+            kill_all(descendants)
 
 
 @contextlib.contextmanager

@@ -93,7 +93,7 @@ class Child:
         """`stop`, without the time to quit."""
         if self.is_ours:
             self.cpu_seconds()
-            _kill(_family_of(self._process))
+            kill_all(_family_of(self._process))
         self.stop()
 
     def _how_it_ended(self) -> str:
@@ -121,21 +121,26 @@ def _stop(process: Any, parent: int, cleanup: contextlib.ExitStack) -> None:
     if os.getpid() == parent:
         with cleanup:
             cleanup.callback(process.wait)
-            cleanup.callback(_kill, _family_of(process))
+            cleanup.callback(kill_all, _family_of(process))
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 process.stdin.close()
                 process.wait(_SECONDS_TO_QUIT)
 
 
 def _family_of(process: Any) -> list[psutil.Process]:
+    """Nobody once it has ended, since its number may be another's by now."""
+    return family_of(process.pid) if process.returncode is None else []
+
+
+def family_of(pid: int) -> list[psutil.Process]:
+    """A process, and all that descend from it."""
     with contextlib.suppress(psutil.Error):
-        if process.returncode is None:  # or its number may be another's by now
-            head = psutil.Process(process.pid)
-            return [head, *head.children(recursive=True)]
+        head = psutil.Process(pid)
+        return [head, *head.children(recursive=True)]
     return []
 
 
-def _kill(family: list[psutil.Process]) -> None:
+def kill_all(family: list[psutil.Process]) -> None:
     for each in family:
         with contextlib.suppress(psutil.Error):
             each.kill()

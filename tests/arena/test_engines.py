@@ -251,7 +251,8 @@ def test_a_bad_engine_is_refused_before_any_game(azul, spec, message):
 @needs_posix
 @pytest.mark.parametrize(("stop", "jobs"), [("SIGINT", 2), ("SIGKILL", 1)])
 def test_no_engine_outlives_the_command(stop, jobs):
-    spec = engine("go:helper(); open('thinking', 'w'); time.sleep(99)")
+    detached = "helper(start_new_session=True); " if stop == "SIGINT" else ""
+    spec = engine(f"go:helper(); {detached}open('thinking', 'w'); time.sleep(99)")
     line = [sys.executable, "-m", "azul_env", "eval", spec, "--vs=random", f"--jobs={jobs}"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, start_new_session=True) as process:
         while not Path("thinking").exists() and process.poll() is None:
