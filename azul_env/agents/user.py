@@ -181,7 +181,8 @@ class Origin:
             else:
                 module = _import_file(self.path, self.source)
         if not hasattr(module, self.name):
-            advice = suggest(self.name, [each for each in vars(module) if not each.startswith("_")])
+            names = [each for each in vars(module) if not each.startswith("_")]
+            advice = suggest(self.name, names) if names else "It defines nothing."
             raise AzulError(f"{quote(self.place)} has no {quote(self.name)}. {advice}")
         return getattr(module, self.name)
 

@@ -46,6 +46,11 @@ def test_a_folder_of_bots_gives_a_whole_table(azul):
     assert "hangs" in [each.players[each.forfeit] for each in read_replays("failed-game-1.jsonl")]
 
 
+def test_an_empty_file_is_called_so(azul):
+    Path("a.py").touch()
+    assert "'a.py' has no 'act'. It defines nothing." in azul("eval a.py --vs greedy").err
+
+
 def test_by_default_a_crash_stops_play_and_names_the_bot(azul):
     Path("a.py").write_text(ACT.format("os.kill(os.getpid(), 9)"))
     run = azul("eval ann=a.py --vs greedy --move-time 9000")
