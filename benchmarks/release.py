@@ -29,6 +29,8 @@ def release() -> Iterator[Check]:
             yield check(f"Gymnasium env, {opponent=}", "single", options)
         yield check("AEC env", "aec")
         yield check("playouts", "playouts")
+        yield check("copy, legal_moves and play on Game", "game")
+        yield check("copy, play, observe and mask on Games", "search", *SETTINGS[0])
         for spec in ("search:nodes=10000", "ppo", "expert:nodes=2000"):
             for players in (2, 4):
                 yield check(f"{spec}, {players} players", "moves", spec, players)

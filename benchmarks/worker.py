@@ -76,6 +76,20 @@ def playouts() -> Workload:
         yield 100, process_time() - start
 
 
+def game() -> Workload:
+    """What a search asks of `Game` for each new node."""
+    import azul_env
+
+    rng = random.Random(0)
+    for seed in itertools.count():
+        node, moves, start = azul_env.Game(seed=seed), 0, process_time()
+        while not node.is_over:
+            node = node.copy()
+            node.play(rng.choice(node.legal_moves()))
+            moves += 1
+        yield moves, process_time() - start
+
+
 def moves(spec: str, players: int) -> Workload:
     """An agent's moves, each time in the same few positions from all through a game."""
     import azul_env
