@@ -101,6 +101,10 @@ class AzulGame(pyspiel.Game):
         super().__init__(_GAME_TYPE, info, params)
         self._setting, self._opening = setting, Game(*setting, seed=0, deal=False)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel's own pickle of a game would leave out our attributes."""
+        return AzulGame, (self.get_parameters(),)
+
     def new_initial_state(self) -> "AzulState":
         return AzulState(self, self._opening)
 

@@ -1,6 +1,8 @@
 """`python_azul` under OpenSpiel's own checks and algorithms, and against the env."""
 
+import copy
 import json
+import pickle
 import runpy
 
 import numpy as np
@@ -74,6 +76,15 @@ def test_a_position_goes_there_and_back():
     state = state_of(game)
     text = pyspiel.serialize_game_and_state(state.get_game(), state)
     assert game_of(pyspiel.deserialize_game_and_state(text)[1]).key() == game.key()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
+def test_a_copied_or_pickled_game_and_state_play_on(duplicate):
+    rules = duplicate(pyspiel.load_game("python_azul(players=3,wall=grey)"))
+    state = duplicate(rules.new_initial_state().child(2))
+    assert game_of(state).to_dict()["factories"] == ["R", "", "", "", "", "", ""]
+    assert len(state.observation_tensor(0)) == 678
+    assert state.get_game().new_initial_state().is_chance_node()
 
 
 @pytest.mark.parametrize("name", ["python_azul(players=5)", "python_azul(wall=green)"])
