@@ -19,7 +19,8 @@ def command(
     games: Annotated[
         int | None,
         typer.Option(
-            help="Games of each run against each opponent. Default: 1000; with search, 100."
+            help="Games of each run against each opponent. "
+            "Default: 1000; with search or expert, 100."
         ),
     ] = None,
     seed: flags.Seed = 0,

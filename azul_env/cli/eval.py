@@ -19,7 +19,8 @@ def command(
     games: Annotated[
         int | None,
         typer.Option(
-            help="Games in each match; with --sprt, the most. Default: 1000; with search, 100."
+            help="Games in each match; with --sprt, the most. "
+            "Default: 1000; with search or expert, 100."
         ),
     ] = None,
     sprt: Annotated[
