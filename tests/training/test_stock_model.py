@@ -86,6 +86,7 @@ def test_vecnormalize_is_used_or_missed(azul):
         assert message in azul(f"eval {spec} --allow-code").err
 
 
+@pytest.mark.filterwarnings("ignore:BoardPolicy reads")
 @pytest.mark.parametrize("policy", ["MlpPolicy", azul_training.BoardPolicy])
 def test_a_wrapper_that_rescales_is_missed_however_the_model_was_loaded(policy):
     env = gymnasium.wrappers.NormalizeObservation(gymnasium.make("Azul-v0"))
@@ -104,12 +105,13 @@ def test_where_loading_erased_what_vecnormalize_did_the_advice_works():
         assert results(loaded) == results(model)
 
 
-@pytest.mark.filterwarnings("error:AfterstatePolicy")
-def test_a_policy_that_runs_the_rules_warns_of_rescaled_observations():
+@pytest.mark.filterwarnings("error:.*norm_obs")
+@pytest.mark.parametrize("policy", [azul_training.AfterstatePolicy, azul_training.BoardPolicy])
+def test_our_policies_warn_of_rescaled_observations(policy):
     env = azul_training.make_vec_env(2)
-    trained(VecNormalize(env, norm_obs=False), azul_training.AfterstatePolicy)
-    with pytest.warns(UserWarning, match="pass norm_obs=False"):
-        trained(VecNormalize(env), azul_training.AfterstatePolicy)
+    trained(VecNormalize(env, norm_obs=False), policy)
+    with pytest.warns(UserWarning, match=f"{policy.__name__} .* pass norm_obs=False"):
+        trained(VecNormalize(env), policy)
 
 
 def test_a_model_that_a_callback_saved_with_an_earlier_release_plays():

@@ -4,6 +4,7 @@ import gymnasium
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 from azul_env import evaluate, load_agent
@@ -58,6 +59,26 @@ def test_a_policy_learns(policy):
     options = {"n_steps": 16, "batch_size": 128, "n_epochs": 1, "gae_lambda": 0.5}
     model = MaskablePPO(policy, env, learning_rate=3e-3, seed=0, **options).learn(12_000)
     assert evaluate(model, "random", 40, progress=False).score > 0.9
+
+
+@EACH_POLICY
+def test_what_suits_only_an_mlp_is_refused_by_name(policy):
+    env = make_vec_env(2)
+    with pytest.raises(AzulError, match="give it to sb3-contrib's MaskablePPO"):
+        PPO(policy, env)
+    with pytest.raises(AzulError, match=r"no 'net_arch' in policy_kwargs\. Choose from width"):
+        MaskablePPO(policy, env, policy_kwargs={"net_arch": [64]})
+    with pytest.raises(AzulError, match="width must be a whole number of 1 or more"):
+        MaskablePPO(policy, env, policy_kwargs={"width": 0})
+
+
+def test_a_two_player_board_policy_starts_a_model_for_four():
+    two = MaskablePPO(BoardPolicy, make_vec_env(2), **SHORT).learn(16)
+    two.save("model.zip")
+    four = MaskablePPO(BoardPolicy, make_vec_env(2, num_players=4), **SHORT)
+    four.set_parameters("model.zip")
+    assert torch.equal(four.policy.network.cell.weight, two.policy.network.cell.weight)
+    assert four.learn(16).num_timesteps == 16
 
 
 def test_the_afterstate_critic_learns_what_the_env_pays():

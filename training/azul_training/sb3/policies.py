@@ -16,7 +16,7 @@ from torch import Tensor
 from azul_env.encoding.observation import decode, encode
 from azul_env.rules.setting import DRAFTS_PER_SOURCE
 from azul_env.rules.state import States
-from azul_env.support.errors import AzulError
+from azul_env.support.errors import AzulError, quote, suggest, whole_number
 from azul_training.networks.adapters import Adapter, ObservationAdapter, adapt, games_of
 from azul_training.networks.afterstate import AfterstateNetwork
 from azul_training.networks.board import BoardNetwork
@@ -173,32 +173,52 @@ class NetworkPolicy(LegalMovePolicy):
         )
 
 
-class AfterstatePolicy(NetworkPolicy):
-    """The `afterstate` network as a policy for stock MaskablePPO. It plays each legal move ahead.
+class _UsersPolicy(LegalMovePolicy):
+    """One that a user hands to MaskablePPO, so it names the habits from MLPs that do not fit it."""
 
-    `policy_kwargs` may give `width`, `hidden` and `depth`.
-    """
+    _sizes: tuple[str, ...]  # what `policy_kwargs` may give
 
-    def _add_layers(self, **sizes: Any) -> None:  # type: ignore[override]
-        self.network = AfterstateNetwork(*self._setting, **sizes)
-        self.pays = torch.nn.Parameter(torch.zeros(2))  # learnt, since the env may pay anything
+    def _build(self, lr_schedule: Schedule) -> None:
+        name = type(self).__name__
+        if "use_sde" in self._options:  # which SB3's own algorithms pass
+            raise AzulError(f"{name} needs the masks, so give it to sb3-contrib's MaskablePPO.")
+        for key, size in self._options.items():
+            if key not in self._sizes:
+                advice = suggest(key, self._sizes)
+                raise AzulError(f"{name} takes no {quote(key)} in policy_kwargs. {advice}")
+            whole_number(key, size, 1)
+        super()._build(lr_schedule)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         if is_rescaled(obs, self._setting):
             warnings.warn(
-                "AfterstatePolicy reads the position from the env's own numbers, so it cannot "
-                "learn from rescaled ones. With VecNormalize, pass norm_obs=False.",
+                f"{type(self).__name__} reads the position from the env's own numbers, so it "
+                "misreads rescaled ones. With VecNormalize, pass norm_obs=False.",
                 stacklevel=1,
             )
         return super().evaluate_actions(obs, actions, action_masks)
 
 
-class BoardPolicy(LegalMovePolicy):
+class AfterstatePolicy(_UsersPolicy, NetworkPolicy):
+    """The `afterstate` network as a policy for stock MaskablePPO. It plays each legal move ahead.
+
+    `policy_kwargs` may give `width`, `hidden` and `depth`.
+    """
+
+    _sizes = ("width", "hidden", "depth")
+
+    def _add_layers(self, **sizes: Any) -> None:  # type: ignore[override]
+        self.network = AfterstateNetwork(*self._setting, **sizes)
+        self.pays = torch.nn.Parameter(torch.zeros(2))  # learnt, since the env may pay anything
+
+
+class BoardPolicy(_UsersPolicy):
     """`BoardNetwork` as a policy for stock MaskablePPO. `policy_kwargs` may give its `width`."""
 
     runs_rules = False
+    _sizes = ("width",)
 
     def _add_layers(self, width: int = 32) -> None:
         self.network = BoardNetwork(*self._setting, width)
