@@ -9,7 +9,7 @@ import pytest
 from azul_env import Game, observation_sections
 from azul_env.support.errors import AzulError
 from azul_training.runs.metrics import read_metrics
-from tests.training.tiny_runs import latest, train_tiny
+from tests.training.tiny_runs import STRIDE, latest, train_tiny
 
 LATE = "BBYR/KKWW/RRRR | 30 | 40 | round=7 lid=-"
 ROUND = observation_sections()["round"].slice.start
@@ -45,16 +45,19 @@ def test_a_fraction_of_the_games_start_from_the_positions():
     assert np.mean(rounds[is_new] == 7) == pytest.approx(0.25, abs=0.08)
 
 
-def test_a_file_gives_the_same_run_however_it_is_saved():
+def test_positions_give_the_same_run_however_they_are_given():
     games = [Game.from_text(LATE), Game(seed=1)]
     Path("a.txt").write_text("\n".join(game.to_text() for game in games))
     Path("b.txt").write_text(f"# mine\r\n\r\n{LATE}  # late\r\n{games[1].to_text()}\r\n", "utf-16")
     Path("c.jsonl").write_text("\n".join(json.dumps(game.to_dict()) for game in games))
     Path("d.json").write_text(json.dumps([game.to_dict() for game in games], indent=1))
-    given = ["a.txt", "b.txt", "c.jsonl", "d.json", [game.to_text() for game in games]]
+    given = ["a.txt", "b.txt", "c.jsonl", "d.json", games]
+    given += [[game.to_text() for game in games], [game.to_dict() for game in games]]
     runs = [train_tiny(f"run{n}", {"positions": each}) for n, each in enumerate(given)]
     assert len({latest(run).weights_hash for run in runs}) == 1
     assert latest(train_tiny()).weights_hash != latest(runs[0]).weights_hash
+    train_tiny(runs[-1], {"positions": given[-1], "steps": 5 * STRIDE}, resume=True)
+    assert latest(runs[-1]).notes["steps"] == 5 * STRIDE
 
 
 def test_a_game_that_a_bot_ends_before_the_learners_turn_is_dealt_anew():

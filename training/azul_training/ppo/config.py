@@ -167,7 +167,9 @@ class TrainConfig(RunConfig):
     max_rounds: Annotated[Count, Field(le=MOST_ROUNDS)] = Field(
         DEFAULT_MAX_ROUNDS, description="a training game ends after this round"
     )
-    positions: list[str] = Field([], description="to start training games from, or files of them")
+    positions: list[JsonValue] = Field(
+        [], description="to start training games from, or files of them"
+    )
     positions_fraction: Fraction = Field(1.0, description="of the games that start from those")
     policy: Policy = Policy()
     snapshots: Snapshots = Snapshots()
@@ -178,7 +180,9 @@ class TrainConfig(RunConfig):
     @field_validator("positions", mode="before")
     @classmethod
     def _one_as_a_list(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
+        if given is None:  # all its items are commented out
+            return []
+        return given if isinstance(given, list) else [given]
 
     def code(self) -> set[str]:
         specs = {*self.opponents, *self.checkpoints.opponents}

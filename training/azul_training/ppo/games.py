@@ -52,8 +52,8 @@ class RunGames(BatchVecEnv):
         batch.reset(rows)
 
 
-def read_positions(given: Sequence[str], rules: Options) -> States:
-    """Each item is a position on one line, or a file of them."""
+def read_positions(given: Sequence[object], rules: Options) -> States:
+    """Each item is a position, as JSON or on one line, or a file of them."""
     found = []
     for place, position in (each for item in given for each in _positions_in(item)):
         try:
@@ -65,10 +65,10 @@ def read_positions(given: Sequence[str], rules: Options) -> States:
     return join_records(found)
 
 
-def _positions_in(item: str) -> Iterator[tuple[str, object]]:
+def _positions_in(item: object) -> Iterator[tuple[str, object]]:
     """Where each is, for a message, and its text or JSON."""
-    path = os.path.expanduser(item)  # noqa: PTH111  (these two never raise)
-    if is_position_text(item) and not os.path.exists(path):  # noqa: PTH110
+    path = os.path.expanduser(item) if isinstance(item, str) else None  # noqa: PTH111
+    if path is None or (is_position_text(item) and not os.path.exists(path)):  # noqa: PTH110
         yield f"positions has {quote(item)}", item
     elif (text := read_text(path, _MOST_CHARACTERS)).lstrip().startswith(("{", "[")):
         for number, value in enumerate(JsonValues(path, _MOST_CHARACTERS), 1):

@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails, to_jsonable_python
 
+from azul_env.rules.game import Game
 from azul_env.rules.setting import Setting
 from azul_env.support.documents import Grouped, dump_yaml, parse_yaml, read_yaml
 from azul_env.support.errors import AzulError, quote, suggest
@@ -198,6 +199,8 @@ def _plain(value: Any) -> Any:
         return list(map(_plain, value))
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if isinstance(value, Game):
+        return value.to_text()
     is_device = (type(value).__module__, type(value).__name__) == ("torch", "device")
     return str(value) if isinstance(value, Path) or is_device else value
 
