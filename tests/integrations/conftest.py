@@ -23,6 +23,7 @@ os.environ.update(
     RAY_AUTH_MODE="disabled",
 )
 os.environ.pop("RAY_ADDRESS", None)
+ROOT = Path(__file__).parents[2]  # the nodes import tests/ and both packages from this checkout
 
 
 class Cluster:
@@ -64,7 +65,7 @@ class Cluster:
         )
         with (
             mock.patch.object(Node, "start_api_server"),
-            mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[2])),  # for tests/
+            mock.patch.dict(os.environ, PYTHONPATH=f"{ROOT}{os.pathsep}{ROOT / 'training'}"),
         ):
             self.nodes.append(Node(params, head=head, shutdown_at_exit=False, spawn_reaper=False))
         self._wait_for(self.nodes[-1])

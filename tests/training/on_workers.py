@@ -56,7 +56,8 @@ def running(*arguments):
     policy = {"name": NETWORK, "options": {"folder": str(Path.cwd())}}
     config = write_tiny(steps=10**9, policy=policy)
     command = [sys.executable, "-c", PROGRAM, "train", config, "--out", "run", *arguments]
-    variables = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    root = Path(__file__).parents[2]
+    variables = os.environ | {"PYTHONPATH": f"{root}{os.pathsep}{root / 'training'}"}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=variables) as process:
         try:
             while not (STATE.exists() and len(logged_steps()) >= 3):
