@@ -48,7 +48,10 @@ def main(steps=100_000, env_runners=1):
         PPOConfig()
         .environment("azul", disable_env_checking=True)  # the check plays moves without the mask
         .env_runners(
-            num_env_runners=env_runners, num_envs_per_env_runner=16, batch_mode="complete_episodes"
+            num_env_runners=env_runners,
+            num_envs_per_env_runner=16,
+            batch_mode="complete_episodes",
+            sample_timeout_s=600,  # on a new machine, the first sample includes compiling the game
         )
         .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
         .rl_module(rl_module_spec=RLModuleSpec(MaskedModule))
