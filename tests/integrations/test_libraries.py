@@ -6,9 +6,12 @@ on every move.
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+
+import optuna
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -44,7 +47,14 @@ def test_torchrl_learns_on_the_vector_env(tmp_path):
     assert (tmp_path / "torchrl_ppo.pt").exists()
 
 
-def test_optuna_prunes_a_trial_and_names_the_best(tmp_path):
-    output = output_of("optuna_search.py", 5, 33_000, folder=tmp_path)
-    assert "pruned" in output
-    assert "against heuristic, with {'learning_rate'" in output
+def test_optuna_names_the_best_trial_and_can_prune_one(capsys):
+    example = runpy.run_path(str(EXAMPLES / "optuna_search.py"))
+    study = example["main"](1, 32_768)
+    assert "against heuristic, with {'learning_rate'" in capsys.readouterr().out
+
+    study.pruner = optuna.pruners.ThresholdPruner(lower=0.9)  # the median may spare any few trials
+    study.optimize(lambda trial: example["objective"](trial, 32_768), 1)
+    assert [(trial.state.name, list(trial.intermediate_values)) for trial in study.trials] == [
+        ("COMPLETE", [8192, 16_384, 24_576]),
+        ("PRUNED", [8192]),
+    ]
