@@ -53,20 +53,6 @@ def homeless_tiles(state: State, player: int, table: int) -> tuple[int, int]:
 
 
 @compiled
-def unfinished_lines(state: State, player: int, table: int) -> tuple[int, int, int]:
-    """Started lines that the table can finish, those that it cannot, and what the latter lack."""
-    finishable, stuck, lacking = 0, 0, 0
-    for line in range(LINES):
-        room = room_on_line(state, player, line)
-        if 0 < room <= line:
-            if count_of(table, state["line_colour"][player, line]) >= room:
-                finishable += 1
-            else:
-                stuck, lacking = stuck + 1, lacking + room
-    return finishable, stuck, lacking
-
-
-@compiled
 def dead_ends(state: State, player: int) -> tuple[int, int]:
     """Colours that a row of the grey wall lacks but cannot take, and the lines waiting for them."""
     colours, lines = 0, 0

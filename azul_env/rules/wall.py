@@ -37,12 +37,6 @@ def printed_column(row: int, colour: int) -> int:
     return row + colour - (COLUMNS if row + colour >= COLUMNS else 0)
 
 
-# The cells that the coloured wall prints in each colour.
-PRINTED_CELLS = np.array(
-    [sum(cell(row, printed_column(row, each)) for row in range(LINES)) for each in range(COLOURS)]
-)
-
-
 def printed_colour(row: int, column: int) -> int:
     """The colour that the coloured wall wants in a cell."""
     return [printed_column(row, colour) for colour in range(COLOURS)].index(column)

@@ -14,7 +14,6 @@ from azul_env.encoding.outlook import (
     homeless_tiles,
     longest_row,
     tiles_on_table,
-    unfinished_lines,
 )
 from azul_env.legacy.moves.feature_table import FEATURES, NUM_FEATURES, REPLY, Features
 from azul_env.legacy.moves.lookahead import (
@@ -212,11 +211,25 @@ def _describe_table(after: State, me: int, out: Features) -> None:
 
     worst, total = homeless_tiles(after, me, table)
     out["worst_drop"], out["all_drops"] = worst / 4, total / 8
-    finishable, stuck, lacking = unfinished_lines(after, me, table)
+    finishable, stuck, lacking = _unfinished_lines(after, me, table)
     out["finishable"], out["stuck"], out["stuck_lack"] = finishable / 2, stuck / 2, lacking / 4
 
     following = seat_after(after, me, 1)
     worst, total = homeless_tiles(after, following, table)
     out["next_worst_drop"], out["next_all_drops"] = worst / 4, total / 8
-    finishable, stuck, _ = unfinished_lines(after, following, table)
+    finishable, stuck, _ = _unfinished_lines(after, following, table)
     out["next_finishable"], out["next_stuck"] = finishable / 2, stuck / 2
+
+
+@compiled
+def _unfinished_lines(state: State, player: int, table: int) -> tuple[int, int, int]:
+    """Started lines that the table can finish, those that it cannot, and what the latter lack."""
+    finishable, stuck, lacking = 0, 0, 0
+    for line in range(LINES):
+        room = room_on_line(state, player, line)
+        if 0 < room <= line:
+            if count_of(table, state["line_colour"][player, line]) >= room:
+                finishable += 1
+            else:
+                stuck, lacking = stuck + 1, lacking + room
+    return finishable, stuck, lacking

@@ -18,7 +18,7 @@ from azul_env.rules.setting import CENTRE, COLOURS, LINES
 from azul_env.rules.state import NOBODY, State, num_sources
 from azul_env.rules.wall import (
     FIRST_COLUMN,
-    PRINTED_CELLS,
+    cell,
     column_of,
     printed_column,
     row_of,
@@ -54,6 +54,11 @@ NUM_FACTS = sum(_SIZES)
 MOST_FACTS = 40  # of one board
 
 _FOUR_COLUMNS = 0b01111 * FIRST_COLUMN
+
+# The cells that the coloured wall prints in each colour.
+PRINTED_CELLS = np.array(
+    [sum(cell(row, printed_column(row, each)) for row in range(LINES)) for each in range(COLOURS)]
+)
 
 
 @compiled

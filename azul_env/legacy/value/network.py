@@ -13,7 +13,6 @@ from azul_env.legacy.value.facts import MOST_FACTS, NUM_FACTS, LeadFacts, list_f
 from azul_env.rules.state import State, is_over
 from azul_env.search.values import POINT, evaluate, final_value
 
-LEAD_ARCHITECTURE = "value"
 BOARD_WIDTH, HIDDEN_WIDTH = 64, 32
 OUTPUT_POINTS = 10  # the points that an output of 1 stands for
 _MOST_CORRECTION = 1000.0

@@ -1,6 +1,5 @@
 """Self-play for the value network, and what it should have forecast after each move."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -17,7 +16,6 @@ from azul_env.compiled.machine import Floats, local_copy, wide
 from azul_env.networks.checkpoint import Checkpoint, read_shipped
 from azul_env.networks.layers import OUTPUTS
 from azul_env.networks.value import (
-    CHANCES,
     WORKSPACE,
     begin_search,
     final_forecast,
@@ -28,13 +26,12 @@ from azul_env.rules.dealing import deal, start_game
 from azul_env.rules.setting import DEFAULT_MAX_ROUNDS, MAX_PLAYERS, Setting
 from azul_env.rules.state import PLAYING, States, empty_table, is_over
 from azul_env.rules.turn import play_until_deal
-from azul_env.search.values import POINT, WIN_BONUS, split_value
 from azul_training.expert.config import Stage
 from azul_training.expert.examples import VALUE_NETWORKS
+from azul_training.legacy.value import search_for_lead
 from azul_training.networks.value import Examples
 
 _FORECASTING = np.dtype(WORKSPACE, align=True)
-_DECISIVE_LEAD = 20  # in points: about the spread of a game's result
 
 
 class Shard(NamedTuple):
@@ -100,13 +97,7 @@ def _search(bot: Any, states: States) -> tuple[int, Floats]:
     if isinstance(bot, Expert):
         found = bot.search(states)[0]
         return found["line"][0], found["forecast"]
-    # It knows only the lead, which includes the bonus for a win. Turn that into a chance.
-    found, seen = bot.search(states), np.zeros(OUTPUTS, np.float32)
-    lead = split_value(found["values"][0])[1] * (1 - 2 * int(states["to_move"][0]))
-    result = math.tanh(lead / _DECISIVE_LEAD)
-    margin = lead - WIN_BONUS / POINT * result
-    seen[:2], seen[CHANCES : CHANCES + 2] = (margin, -margin), ((1 + result) / 2, (1 - result) / 2)
-    return found["actions"][0], seen
+    return search_for_lead(bot, states)
 
 
 def _examples(architecture: str, plies: list[_Ply], results: Floats) -> Examples:

@@ -1,23 +1,29 @@
 """The `value` network in torch, for the expert runs that began with it."""
 
+import math
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from azul_env.agents.search import SearchBot
 from azul_env.compiled.jit import kernel
 from azul_env.compiled.machine import Floats
 from azul_env.legacy.value import facts as lead_facts
 from azul_env.legacy.value.facts import list_facts
 from azul_env.legacy.value.network import BOARD_WIDTH, HIDDEN_WIDTH, OUTPUT_POINTS
 from azul_env.networks.checkpoint import Tensors
+from azul_env.networks.layers import OUTPUTS
 from azul_env.networks.value import CHANCES
 from azul_env.rules.setting import Setting
 from azul_env.rules.state import States
-from azul_env.search.values import POINT, WIN_BONUS
+from azul_env.search.values import POINT, WIN_BONUS, split_value
 from azul_training.networks.facts import sum_rows
 from azul_training.networks.value import Choosers, Examples
 from azul_training.runs.torch_glue import tensors_of
+
+_DECISIVE_LEAD = 20  # in points: about the spread of a game's result
 
 
 class LeadNetwork(nn.Module):
@@ -56,6 +62,16 @@ class LeadNetwork(nn.Module):
         results = forecasts[:, CHANCES] - forecasts[:, CHANCES + 1]
         targets = (1 - 2 * states["to_move"]) * (forecasts[:, 0] + WIN_BONUS / POINT * results)
         return {"facts": boards.astype(np.int16), "targets": targets - leads}
+
+
+def search_for_lead(bot: SearchBot, states: States) -> tuple[int, Floats]:
+    """The best action and a forecast, whose chances follow from a lead with the bonus for a win."""
+    found, seen = bot.search(states), np.zeros(OUTPUTS, np.float32)
+    lead = split_value(found["values"][0])[1] * (1 - 2 * int(states["to_move"][0]))
+    result = math.tanh(lead / _DECISIVE_LEAD)
+    margin = lead - WIN_BONUS / POINT * result
+    seen[:2], seen[CHANCES : CHANCES + 2] = (margin, -margin), ((1 + result) / 2, (1 - result) / 2)
+    return found["actions"][0], seen
 
 
 @kernel
