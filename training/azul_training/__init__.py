@@ -1,43 +1,16 @@
-"""Training for azul-env: the only package that imports torch. Its submodules are private."""
+"""Training for azul-env: the only package that imports torch.
+
+The names that `__init__.pyi` imports are the public interface. The submodules are private.
+"""
 
 import importlib.util
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import lazy_loader
 
 from azul_env.support.errors import AzulError
 
-if TYPE_CHECKING:
-    from azul_env.encoding.facts import NUM_FACTS
-    from azul_training.networks.board import BoardNetwork
-    from azul_training.policies import load_policy
-    from azul_training.ppo.trainer import train
-    from azul_training.runs.curves import plot
-    from azul_training.sb3.policies import AfterstatePolicy, BoardPolicy
-    from azul_training.sb3.self_play import SelfPlay
-    from azul_training.sb3.vec_env import make_vec_env
-
-__all__ = [
-    "NUM_FACTS",
-    "AfterstatePolicy",
-    "BoardNetwork",
-    "BoardPolicy",
-    "SelfPlay",
-    "load_policy",
-    "make_vec_env",
-    "plot",
-    "train",
-]
-
-_HOMES = {
-    "NUM_FACTS": "networks.afterstate",
-    "AfterstatePolicy": "sb3.policies",
-    "BoardNetwork": "networks.board",
-    "BoardPolicy": "sb3.policies",
-    "SelfPlay": "sb3.self_play",
-    "load_policy": "policies",
-    "make_vec_env": "sb3.vec_env",
-    "plot": "runs.curves",
-    "train": "ppo.trainer",
-}
+_import, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 _EXTRA = ("torch", "sb3_contrib", "tensorboard", "matplotlib")
 
 
@@ -55,11 +28,6 @@ def require_train_extra() -> None:
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'azul_training' has no attribute {name!r}")
-    require_train_extra()
-    return getattr(importlib.import_module(f"azul_training.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+    if name in __all__:
+        require_train_extra()
+    return _import(name)
