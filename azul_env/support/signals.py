@@ -53,14 +53,23 @@ def _handling_all(numbers: Iterable[int], handler: Any) -> Iterator[None]:
         yield
 
 
+def _is_unwinding() -> bool:
+    """Whether an earlier stop is at work, and a further signal would only disturb its tidying up.
+
+    A closing window may signal twice. But a stop may also get lost: LLVM's callbacks swallow
+    exceptions while numba compiles, and then the next signal must count.
+    """
+    return sys.exception() is not None
+
+
 @contextlib.contextmanager
 def stopping_as_on_ctrl_c() -> Iterator[None]:
-    """SIGTERM and its like raise `KeyboardInterrupt`, once: a closing window may signal twice."""
+    """SIGTERM and its like raise `KeyboardInterrupt`."""
     received: list[int] = []
 
     def stop(number: int, _: Any) -> None:
         received.append(number)
-        if len(received) == 1:
+        if len(received) == 1 or not _is_unwinding():
             raise KeyboardInterrupt
 
     try:
@@ -93,13 +102,13 @@ def _note(number: int, received: list[int]) -> None:
 
 @contextlib.contextmanager
 def ending_with(last_step: Callable[[], None]) -> Iterator[None]:
-    """Run `last_step` undisturbed, however the block ends. A closing window may signal twice."""
-    ending = False
+    """Run `last_step` undisturbed, however the block ends."""
+    signalled = ending = False
 
     def stop(number: int, _: Any) -> None:
-        nonlocal ending
-        if not ending:
-            ending = True
+        nonlocal signalled
+        if not ending and not (signalled and _is_unwinding()):
+            signalled = True
             raise _Stop(number)
 
     with _handling_all(_STOPS, stop):
