@@ -14,20 +14,36 @@ from azul_env.rules.turn import legal_block, play
 from azul_env.support.errors import whole_number
 
 _MOST_BLOCKS = MAX_SOURCES + 1
+_AT_ONCE = 20_000  # games in one call of a kernel, during which Python cannot hear Ctrl-C
 
 
 def playouts(game: Game, n: int, *, seed: int | None = None) -> NDArray[np.int64]:
     """The final scores, shape (n, players), of `n` random games from here on redrawn deals."""
     states = states_of(game)
     scores = np.empty((whole_number("n", n, 0), game.num_players), np.int64)
-    play_out(states, checked_seed(seed), scores)
+    if len(scores) <= _AT_ONCE:
+        play_out(states, checked_seed(seed), scores)
+        return scores
+    stream = _first_stream(checked_seed(seed))
+    for start in range(0, len(scores), _AT_ONCE):
+        stream, _ = _play_on(states, np.uint64(stream), scores[start : start + _AT_ONCE])
     return scores
 
 
 @kernel
 def play_out(states: States, seed: Stream, scores: NDArray[np.int64]) -> int:
     """Fill each row of `scores` from a game of its own. Returns the number of moves played."""
-    stream, moves = open_stream(seed, PLAYOUTS), 0
+    return _play_on(states, _first_stream(seed), scores)[1]
+
+
+@kernel
+def _first_stream(seed: Stream) -> Stream:
+    return open_stream(seed, PLAYOUTS)
+
+
+@kernel
+def _play_on(states: States, stream: Stream, scores: NDArray[np.int64]) -> tuple[Stream, int]:
+    moves = 0
     for row in range(len(scores)):
         state = local_copy(states[0])
         state["deal_stream"] = scramble(stream)
@@ -38,7 +54,7 @@ def play_out(states: States, seed: Stream, scores: NDArray[np.int64]) -> int:
             moves += 1
         for player in range(player_count(state)):
             scores[row, player] = state["score"][player]
-    return moves
+    return stream, moves
 
 
 @compiled

@@ -137,6 +137,13 @@ def test_playouts_depend_on_their_seed_and_not_on_the_hidden_deals(setting):
     assert pickle.dumps(game) == before
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_many_playouts_run_in_parts_with_the_same_result(seed, monkeypatch):
+    whole = playouts(Game(seed=0), 20, seed=seed)
+    monkeypatch.setattr("azul_env.rules.playout._AT_ONCE", 3)
+    assert np.array_equal(playouts(Game(seed=0), 20, seed=seed), whole)
+
+
 def test_playouts_choose_each_legal_move_equally_often():
     position = {"centre": "B", "marker": 1, "players": [{"score": 5}, {}]}
     scores = playouts(Game.from_dict(position, max_rounds=1), 1200, seed=0)[:, 0]
