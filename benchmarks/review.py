@@ -11,7 +11,7 @@ from azul_env.review.verdicts import verdict_on
 from azul_env.rules.setting import Setting
 from benchmarks.check import Check
 
-FIRST_SEED = 70_000  # the review's budgets were chosen on lower ones
+FIRST_SEED = 80_000  # the review's budgets were chosen on lower ones
 MARKS, EXPERT_MOVES = 50, 1000  # in each setting, whole games are played until there are so many
 SETTINGS = [Setting(players, wall) for players in (4, 3, 2) for wall in ("coloured", "grey")]
 

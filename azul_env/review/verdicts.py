@@ -18,6 +18,7 @@ FIRST_LOOK, LOOKS_FOR_TWO, LOOKS_FOR_MORE = 1 / 8, (2,), (1 / 2, 1, 2)  # factor
 # The tree that searches for three or four players changes its mind as it grows. Below this
 # multiple of the default budget, the least of its losses counts, and a mark needs a margin.
 _TRUSTED_EFFORT, _MARGIN = 4, 0.04
+LAST_LOOK = 4  # and it must outlast one more search, with this factor
 WORST = 3  # moves of each player; and of the game, if the judge knows no chances
 _LEAST_MARKED = {"points": 1.0, "probability": 0.5}
 
@@ -78,6 +79,8 @@ def _confirmed_opinion(judge: Expert, game: Game, move: Move) -> Opinion:
         looks.append(Opinion.comparing(judge.with_budget(factor), game, [opinion.best, move]))
         if is_wary and looks[-1].loss(move) < SUSPECT:
             break
+    if is_wary and all(_mark_for(look.loss(move), judge, game.num_players) for look in looks):
+        looks.append(Opinion.comparing(judge.with_budget(LAST_LOOK), game, [opinion.best, move]))
     looks.sort(key=lambda look: look.loss(move))
     return looks[0 if is_wary else len(looks) // 2]
 
