@@ -83,7 +83,7 @@ def run(
 ) -> None:
     config, folder = launch.config, launch.folder
     with (
-        open_group(config, jobs, ray) as (group, workers),
+        open_group(config, dependencies, jobs, ray) as (group, workers),
         stop_requests() as carry_on,
         using_threads(config.threads),
         seeded_globals(0),

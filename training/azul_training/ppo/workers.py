@@ -29,9 +29,11 @@ class _Task(NamedTuple):
 
 
 @contextlib.contextmanager
-def open_group(config: TrainConfig, jobs: int, ray: str | None) -> Iterator[tuple[Group, Workers]]:
+def open_group(
+    config: TrainConfig, dependencies: Dependencies, jobs: int, ray: str | None
+) -> Iterator[tuple[Group, Workers]]:
     """With Ray and no number of jobs, there are as many workers as the cluster has room for."""
-    jobs, name = checked_jobs(jobs), config.policy.architecture()["name"]
+    jobs, name = checked_jobs(jobs), dependencies.architecture["name"]
     if (jobs > 1 or ray is not None) and not is_network(name):
         raise AzulError(
             f"{quote(config.policy.name)} is trained by MaskablePPO's own update, in one process. "
