@@ -102,7 +102,7 @@ def test_chances_sum_to_1_and_lines_are_legal(setting):
         some = game.legal_moves()[-2:]
         assessments = agent.assess(game, some)
         assert list(assessments) == some
-        for move, (_, chances, line) in assessments.items():
+        for move, (_, chances, line, _) in assessments.items():
             after = game.copy()
             for each in (move, *line):
                 assert after.round == game.round
