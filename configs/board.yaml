@@ -1,4 +1,4 @@
-# The network that needs only the observation and the mask, in about a quarter of an hour.
+# The network that needs only the observation and the mask, in about twenty minutes.
 steps: 5_000_000
 policy: {name: board, width: 32}
 reward: {win: 1}
