@@ -9,8 +9,8 @@ from azul_env.rules.dealing import finish_deal
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.rng import PLAYOUTS, Stream, checked_seed, draw_below, open_stream, scramble
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, MAX_SOURCES
-from azul_env.rules.state import State, States, is_over, mover_of, num_sources, player_count
-from azul_env.rules.turn import legal_columns, legal_drafts, play
+from azul_env.rules.state import State, States, is_over, num_sources, player_count
+from azul_env.rules.turn import legal_block, play
 from azul_env.support.errors import whole_number
 
 _MOST_BLOCKS = MAX_SOURCES + 1
@@ -59,14 +59,10 @@ def _play_on(states: States, stream: Stream, scores: NDArray[np.int64]) -> tuple
 
 @compiled
 def random_action(state: State, stream: Stream) -> tuple[Stream, int]:
-    """One of the legal actions, each as likely as any other. Somebody must be to move.
-
-    `legal_block` would test for a half-done deal at each source, which slows playouts by a fifth.
-    """
-    blocks, total, mover = local_ints(_MOST_BLOCKS), 0, mover_of(state)
+    """One of the legal actions, each as likely as any other."""
+    blocks, total = local_ints(_MOST_BLOCKS), 0
     for block in range(num_sources(state) + 1):
-        is_source = block < num_sources(state)
-        blocks[block] = legal_drafts(state, mover, block) if is_source else legal_columns(state)
+        blocks[block] = legal_block(state, block)
         total += count_bits(blocks[block])
     return draw_action(blocks, total, stream)
 

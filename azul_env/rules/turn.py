@@ -22,6 +22,7 @@ from azul_env.rules.setting import CENTRE, COLUMNS, DESTINATIONS, DRAFTS_PER_SOU
 from azul_env.rules.state import (
     NOBODY,
     State,
+    awaits_deal,
     is_over,
     mover_of,
     num_sources,
@@ -94,9 +95,10 @@ def legal_block(state: State, block: int) -> int:
     """Bit `i` says whether action `30 * block + i` is legal.
 
     Each source has a block of actions, and the grey wall's columns have the block after those.
+    The state must not await a deal. To test that here, for each source, slows playouts by a fifth.
     """
     if block < num_sources(state):
-        return legal_drafts(state, mover_of(state), block) if state["on_table"] else 0
+        return legal_drafts(state, mover_of(state), block)
     return legal_columns(state)
 
 
@@ -104,12 +106,14 @@ def legal_block(state: State, block: int) -> int:
 def is_legal(state: State, action: int) -> bool:
     block, place = split_action(action)
     is_action = 0 <= action < first_column_action(state) + COLUMNS
-    return is_action and legal_block(state, block) >> place & 1 == 1
+    return is_action and not awaits_deal(state) and legal_block(state, block) >> place & 1 == 1
 
 
 @compiled
 def list_actions(state: State, actions: NDArray[np.int32]) -> int:
     """Write the legal actions in rising order, and return how many there are."""
+    if awaits_deal(state):
+        return 0
     count = 0
     for block in range(num_sources(state) + 1):
         legal = legal_block(state, block)
