@@ -34,6 +34,17 @@ def test_it_scores_the_legal_moves_of_each_game_on_its_own(setting):
     assert all(weights.grad.abs().sum() > 0 for weights in network.parameters() if weights.ndim > 1)
 
 
+@pytest.mark.parametrize(("critic", "lean"), [("position", 1), ("moves", 0)])
+def test_without_a_critic_of_moves_it_leans_away_from_the_floor(critic, lean):
+    network, (seen, masks) = BoardNetwork(critic=critic), inputs_of(Games(1, seed=0))
+    for weights in network.head[-1].parameters():
+        torch.nn.init.zeros_(weights)
+    tiles = network.inputs(seen, masks).sources.view(-1, 1)
+    room = torch.tensor([1, 2, 3, 4, 5, 0])  # on an empty board's lines, and its floor
+    dropped, is_legal = (tiles - room).relu().view(1, -1), masks != 0
+    torch.testing.assert_close(network(seen, masks)[0][is_legal], -lean * dropped[is_legal])
+
+
 @in_every_setting
 def test_the_order_of_the_factories_does_not_matter(setting):
     network, (seen, masks) = BoardNetwork(*setting), inputs_of(sample_games(setting, 1))

@@ -85,6 +85,10 @@ class BoardNetwork(nn.Module):
         legal = self.head(
             hidden + self._rest(inputs, colours).flatten(0, 2).index_select(0, groups)
         )
+        if not self._values_moves:
+            # A score cannot fall below 0, so a beginner who floods the floor is never charged for
+            # it, and may stay there for long. This lean gets it started, and the head can undo it.
+            legal = legal - inputs.dropped[:, None] / _LOGIT_SCALE
         outputs = legal.new_zeros(table.shape[0] * self._num_drafts, legal.shape[1])
         outputs = outputs.index_copy(0, inputs.actions, legal).unflatten(0, (-1, self._num_drafts))
         if self.column is None:

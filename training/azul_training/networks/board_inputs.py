@@ -39,6 +39,7 @@ class Inputs(NamedTuple):
     drafts: Tensor  # (legal drafts, features)
     actions: Tensor  # (legal drafts,): each one's place in a flattened (games, drafts)
     targets: Tensor  # (legal drafts,): and in a flattened (games, lines and floor, colours)
+    dropped: Tensor  # (legal drafts,): the tiles that its line has no room for
     columns: Tensor | None  # (games, columns, features), on the grey wall
 
 
@@ -164,7 +165,7 @@ class BoardInputs(nn.Module):
         room: Tensor,
         points: Tensor,
         actions: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         game, action = actions // self._setting.num_drafts, actions % self._setting.num_drafts
         source, line = action // DRAFTS_PER_SOURCE, action % DESTINATIONS
         colour = action % DRAFTS_PER_SOURCE // DESTINATIONS
@@ -186,7 +187,7 @@ class BoardInputs(nn.Module):
             (lack > 0) & (left >= lack), (lack > 0) & (left > lack + 1), (lack > left) * lack / 2,
             (left < need) & (need <= supply), (left - fit).relu() / 3, (supply - fit).relu() / 3,
         )  # fmt: skip
-        return drafts, actions, targets
+        return drafts, actions, targets, spare
 
     def _columns(self, seen: Mapping[str, Tensor]) -> Tensor:
         """For the line whose column the mover must choose."""

@@ -24,6 +24,9 @@ from azul_training.networks.building import Architecture, build_network
 from azul_training.sb3.spaces import flat, is_rescaled, setting_of_spaces
 
 ILLEGAL = -1e8  # the logit of an illegal action
+# How far an untrained AfterstatePolicy leans to a move's own gain. Our learner starts at 1, but
+# GAE's advantages are noisier than its own, and less random play quietens them.
+_FIRST_GAIN = 3
 
 
 class LegalMovePolicy(MaskableActorCriticPolicy):
@@ -211,6 +214,7 @@ class AfterstatePolicy(_UsersPolicy, NetworkPolicy):
 
     def _add_layers(self, **sizes: Any) -> None:  # type: ignore[override]
         self.network = AfterstateNetwork(*self._setting, **sizes)
+        torch.nn.init.constant_(self.network.gain, _FIRST_GAIN)
         self.pays = torch.nn.Parameter(torch.zeros(2))  # learnt, since the env may pay anything
 
 
