@@ -86,6 +86,6 @@ def check_a_fault(fault, *arguments):
     assert not psutil.wait_procs([other], timeout=10)[1]
 
     steps = read_checkpoint(STATE).notes["steps"]
-    assert logged_steps() == list(range(2 * STRIDE, steps + 1, 2 * STRIDE))
+    assert logged_steps() == list(range(STRIDE, steps + 1, STRIDE))
     train("run", overrides={"steps": steps + 1}, resume=True, allow_code=True, progress=False)
     assert logged_steps()[-1] == steps + STRIDE

@@ -1,19 +1,30 @@
 """One run on several processes. tests/integrations/test_ray_training.py has the same on Ray."""
 
 import contextlib
+import math
 from pathlib import Path
 
 import pytest
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
+from azul_env.networks.checkpoint import read_checkpoint
 from azul_env.parallel.workers import Needs, open_workers
 from azul_env.support.errors import AzulError
+from azul_training.ppo.config import TrainConfig
 from azul_training.ppo.group import Group, Membership
 from azul_training.runs.metrics import read_metrics
 from tests.systems import needs_posix
 from tests.training.on_workers import check_a_fault
-from tests.training.tiny_runs import MOVES, STRIDE, WITH_SNAPSHOTS, latest, logged_steps, train_tiny
+from tests.training.tiny_runs import (
+    MOVES,
+    STRIDE,
+    TINY,
+    WITH_SNAPSHOTS,
+    latest,
+    logged_steps,
+    train_tiny,
+)
 
 
 def exchange(membership, group=None):
@@ -49,17 +60,33 @@ class FewerEpochs(BaseCallback):
 
 
 def test_a_seed_and_a_worker_count_repeat_a_run_whose_steps_are_all_workers():
-    changes, callback = WITH_SNAPSHOTS | {"steps": 8 * STRIDE}, FewerEpochs()
+    changes, callback = WITH_SNAPSHOTS | {"steps": 6 * STRIDE}, FewerEpochs()
     train_tiny("first", changes, jobs=2, callback=callback)
     train_tiny("again", changes, jobs=2, callback=FewerEpochs())
-    train_tiny("alone", changes | {"steps": 4 * STRIDE}, callback=FewerEpochs())
+    train_tiny("alone", changes, callback=FewerEpochs())
     assert latest("first").weights_hash == latest("again").weights_hash
     assert latest("first").weights_hash != latest("alone").weights_hash  # worker 1 has other games
-    assert logged_steps("first") == [256, 512, 768, 1024]
-    assert callback.counted == 1024
+    assert logged_steps("first") == logged_steps("alone") == [128, 256, 384, 512, 640, 768]
+    assert callback.counted == 768
     both, one = (read_metrics(Path(run)) for run in ("first", "alone"))
     assert [row["learning_rate"] for row in both] == [row["learning_rate"] for row in one]
-    assert sum(row["games"] for row in both) > sum(row["games"] for row in one)
+    assert gradient_steps("first") == gradient_steps("alone") > 6 * 2
+    games, games_alone = (sum(row["games"] for row in rows) for rows in (both, one))
+    assert games == pytest.approx(games_alone, rel=0.3)
+
+
+def gradient_steps(run):
+    return read_checkpoint(Path(run, "state.safetensors")).tensors["optimiser0/step"].item()
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3, 5, 8, 11])
+def test_workers_get_as_many_games_each_and_the_opponents_keep_their_parts(workers):
+    config = TrainConfig.model_validate(TINY | WITH_SNAPSHOTS)
+    parts = [config.games_by_opponent(worker, workers) for worker in range(workers)]
+    each = math.ceil(8 / workers)
+    assert [sum(part.values()) for part in parts] == [each] * workers
+    for name, share in {"self": 0.5, "snapshots": 0.25, "greedy": 0.25}.items():
+        assert sum(part[name] for part in parts) == pytest.approx(share * each * workers, abs=1)
 
 
 @needs_posix

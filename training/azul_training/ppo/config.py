@@ -1,5 +1,6 @@
 """The settings of a training run, and their limits."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
@@ -245,13 +246,14 @@ class TrainConfig(RunConfig):
         if self.snapshots != Snapshots() and not self.opponents.get(SNAPSHOTS):
             yield SNAPSHOTS, f"runs that have `{SNAPSHOTS}` among their opponents"
 
-    def games_by_opponent(self) -> dict[str, int]:
-        """Divide the envs by the opponents' weights."""
+    def games_by_opponent(self, worker: int = 0, workers: int = 1) -> dict[str, int]:
+        """Divide the envs by the opponents' weights. Workers take them in turn, each as many."""
+        envs = workers * math.ceil(self.ppo.envs / workers)
         total, passed, edge, games = sum(self.opponents.values()), 0.0, 0, {}
         for name, weight in self.opponents.items():
             if weight:
                 passed += weight
-                games[name] = round(self.ppo.envs * passed / total) - edge
+                games[name] = len(range(worker, round(envs * passed / total), workers)) - edge
                 edge += games[name]
         return games
 

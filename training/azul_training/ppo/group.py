@@ -1,4 +1,4 @@
-"""The workers of one run. Each plays its own games, and `torch.distributed` averages the gradients.
+"""The workers of one run. They share out its games, and `torch.distributed` averages the gradients.
 
 Worker 0 is the process that started the run. It alone has the run folder, the matches and the
 callbacks, and it decides when the others have taken too long.

@@ -92,7 +92,6 @@ class SnapshotPool(BatchAgent):
 class Learner:
     def __init__(self, config: TrainConfig, dependencies: Dependencies, group: Group) -> None:
         self.config, self.group, self.steps, self._is_seeded = config, group, 0, False
-        self.stride = group.size * config.ppo.steps_per_update  # of all workers together
         self.architecture, start = dependencies.architecture, dependencies.start
         self._pool = SnapshotPool(config.snapshots.keep)
         set_random_seed(derive_seed(config.seed, "weights") % 2**32)
@@ -104,6 +103,7 @@ class Learner:
                 else StockPPO(config, self.architecture, self._env)
             )
         self.model = self._ppo.model  # for callbacks
+        self.stride = group.size * self._env.num_envs * config.ppo.rollout  # steps in an update
         if start is not None:
             load_tensors(self._ppo.network, start.tensors)
 
@@ -185,8 +185,8 @@ class Learner:
         rules = _rules(self.config)
         agents: dict[str, BatchAgent | None] = {SELF: None, SNAPSHOTS: self._pool}
         agents = {spec: each.agent for spec, each in given.opponents.items()} | agents
-        counts = self.config.games_by_opponent().items()
-        groups = [(rules.against(agents[name], None), games) for name, games in counts]
+        counts = self.config.games_by_opponent(self.group.rank, self.group.size).items()
+        groups = [(rules.against(agents[name], None), games) for name, games in counts if games]
         return RunGames(groups, given.reward, given.positions, self.config.positions_fraction)
 
     def _take_snapshot_if_due(self) -> None:

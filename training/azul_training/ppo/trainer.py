@@ -38,6 +38,7 @@ from azul_training.runs.torch_glue import DivergenceError, using_threads
 from azul_training.sb3.callbacks import RunCallback, as_callback
 
 _START_ANEW = "To go on from its weights, begin a new run with --set start_from=FOLDER."
+_LEAST_USEFUL_PART = 256  # of a minibatch, in steps. A smaller one takes less time than an exchange
 
 
 def train(
@@ -107,6 +108,11 @@ def run(
             ):
                 where = f"in {folder}" + (f" on {group.size} workers" if group.size > 1 else "")
                 bar.say(f"Training {config.setting} {where}, from step {learner.steps:,}.")
+                if group.size > 1 and config.ppo.minibatch < group.size * _LEAST_USEFUL_PART:
+                    bar.say(
+                        "So many workers will mostly wait for each other. For more speed, raise "
+                        f"ppo.minibatch to {_LEAST_USEFUL_PART} for each, and ppo.envs with it."
+                    )
                 try:
                     with helping(learner, dependencies, workers, carry_on):
                         trainer.learn(metrics, bar, events)

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -106,9 +107,10 @@ class NetworkPPO:
         self.network.train()
         update_learning_rate(self.optimizer, ppo.learning_rate)
         returns = expected_sarsa_returns(rollout, ppo.gamma, ppo.gae_lambda)
+        size = math.ceil(ppo.minibatch * self._games.num_envs / ppo.envs)  # this worker's part
         history = collections.defaultdict(list)
         for _ in range(ppo.epochs):
-            for inputs, batch in minibatches(rollout, returns, ppo.minibatch, self._device):
+            for inputs, batch in minibatches(rollout, returns, size, self._device):
                 terms = loss_terms(*self._adapter.evaluate(*inputs), batch, ppo)
                 self.optimizer.zero_grad()
                 total_loss(terms).backward()
