@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from azul_env.agents.engines.engine import Engine
 from azul_env.agents.isolation import printing_to_stderr, seeded_globals
+from azul_env.agents.policy_agent import CheckpointAgent
 from azul_env.agents.protocol import AgentError, BatchAgent
 from azul_env.agents.specs import batch_agent, is_built_in, is_engine, is_import, split_path
 from azul_env.agents.user import Origin, UserAgent, adopt
@@ -200,11 +201,12 @@ def enter_sweep(agent: Any, allow_code: bool) -> Sweep | None:
 
 
 def setting_for(entrants: Sequence[Entrant], players: int | None, wall: str | None) -> Setting:
-    """What is not given is the default or, failing that, what these agents can play."""
+    """What is not given is a checkpoint's own, the default, or else what these agents can play."""
     asked = Setting.checked(2 if players is None else players, "coloured" if wall is None else wall)
+    own = [each.agent.setting for each in entrants if isinstance(each.agent, CheckpointAgent)]
     possible = (
         setting
-        for setting in SETTINGS
+        for setting in (*own, *SETTINGS)
         if players in (None, setting.num_players) and (wall is None or setting.wall == asked.wall)
     )
     return next((each for each in possible if all(e.agent.plays(each) for e in entrants)), asked)

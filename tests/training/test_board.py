@@ -108,5 +108,6 @@ def test_a_two_player_run_plays_at_a_table_of_four_and_starts_a_run_there():
     changes = {"num_players": 4, "start_from": "two/latest.safetensors", "ppo.learning_rate": 1e-9}
     four = latest(train_tiny("four", BOARD | changes))
     assert four.setting == Setting(4)
+    assert "4 players" in str(evaluate("four", "random", 4))  # though it could play with two
     for name, weights in latest(two).tensors.items():
         np.testing.assert_allclose(four.tensors[name], weights, atol=1e-6)
