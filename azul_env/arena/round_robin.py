@@ -77,7 +77,7 @@ def _schedule(field: Sequence[Entrant], setting: Setting, games: int, seed: int)
     if len(field) < players:
         raise AzulError(
             f"A table of {players} needs as many agents, but has {len(field)} with the anchor. "
-            "To enter one twice, name it again, as in twin=greedy."
+            "To enter one twice, name it again, as in twin=greedy. --players sets the table."
         )
     matches = []
     for lineup, deals in balanced_tables(len(field), players, games).items():

@@ -3,7 +3,9 @@
 import contextlib
 import math
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
@@ -13,6 +15,7 @@ from azul_env.parallel.workers import Needs, open_workers
 from azul_env.support.errors import AzulError
 from azul_training.ppo.config import TrainConfig
 from azul_training.ppo.group import Group, Membership
+from azul_training.ppo.learner import SnapshotPool
 from azul_training.runs.metrics import read_metrics
 from tests.systems import needs_posix
 from tests.training.on_workers import check_a_fault
@@ -59,7 +62,7 @@ class FewerEpochs(BaseCallback):
         return True
 
 
-def test_a_seed_and_a_worker_count_repeat_a_run_whose_steps_are_all_workers():
+def test_a_seed_and_a_worker_count_repeat_a_run_that_has_the_updates_of_one_worker():
     changes, callback = WITH_SNAPSHOTS | {"steps": 6 * STRIDE}, FewerEpochs()
     train_tiny("first", changes, jobs=2, callback=callback)
     train_tiny("again", changes, jobs=2, callback=FewerEpochs())
@@ -87,6 +90,16 @@ def test_workers_get_as_many_games_each_and_the_opponents_keep_their_parts(worke
     assert [sum(part.values()) for part in parts] == [each] * workers
     for name, share in {"self": 0.5, "snapshots": 0.25, "greedy": 0.25}.items():
         assert sum(part[name] for part in parts) == pytest.approx(share * each * workers, abs=1)
+
+
+def test_every_snapshot_plays_though_each_worker_has_one_game():
+    members = [mock.Mock() for _ in range(4)]
+    for worker in range(8):
+        pool = SnapshotPool(4, worker, 8)
+        pool.members.extend(members)
+        pool.choose(None, np.arange(1), None, None)
+    for member in members:
+        assert sum(len(call.args[1]) for call in member.choose.call_args_list) == 2
 
 
 @needs_posix

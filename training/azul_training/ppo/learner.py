@@ -73,27 +73,29 @@ def _rules(config: TrainConfig) -> Options:
 
 
 class SnapshotPool(BatchAgent):
-    """The latest frozen copies of the policy, which divide the games among them."""
+    """The latest frozen copies of the policy, which divide all workers' games among them."""
 
     name = SNAPSHOTS
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, worker: int = 0, workers: int = 1) -> None:
         super().__init__(0)
+        self._worker, self._workers = worker, workers
         self.members: collections.deque[CheckpointAgent] = collections.deque(maxlen=size)
 
     def add(self, checkpoint: Checkpoint) -> None:
         self.members.append(CheckpointAgent(checkpoint, 0, temperature=1, allow_code=True))
 
     def choose(self, states: States, rows: Rows, streams: Streams, actions: Actions) -> None:
+        games = self._worker + self._workers * rows  # their numbers in the whole run
         for number, member in enumerate(self.members):
-            member.choose(states, rows[rows % len(self.members) == number], streams, actions)
+            member.choose(states, rows[games % len(self.members) == number], streams, actions)
 
 
 class Learner:
     def __init__(self, config: TrainConfig, dependencies: Dependencies, group: Group) -> None:
         self.config, self.group, self.steps, self._is_seeded = config, group, 0, False
         self.architecture, start = dependencies.architecture, dependencies.start
-        self._pool = SnapshotPool(config.snapshots.keep)
+        self._pool = SnapshotPool(config.snapshots.keep, group.rank, group.size)
         set_random_seed(derive_seed(config.seed, "weights") % 2**32)
         with self._naming_the_cause():
             self._env = self._make_games(dependencies)

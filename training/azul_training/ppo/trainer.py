@@ -109,10 +109,7 @@ def run(
                 where = f"in {folder}" + (f" on {group.size} workers" if group.size > 1 else "")
                 bar.say(f"Training {config.setting} {where}, from step {learner.steps:,}.")
                 if group.size > 1 and config.ppo.minibatch < group.size * _LEAST_USEFUL_PART:
-                    bar.say(
-                        "So many workers will mostly wait for each other. For more speed, raise "
-                        f"ppo.minibatch to {_LEAST_USEFUL_PART} for each, and ppo.envs with it."
-                    )
+                    bar.say(_how_to_feed(config, group.size))
                 try:
                     with helping(learner, dependencies, workers, carry_on):
                         trainer.learn(metrics, bar, events)
@@ -120,6 +117,14 @@ def run(
                     raise WorkerDiedError(f"{error} {_how_far(learner, launch)}") from error
                 if learner.steps < config.steps or not carry_on():
                     bar.say(_how_far(learner, launch))
+
+
+def _how_to_feed(config: TrainConfig, workers: int) -> str:
+    times = math.ceil(workers * _LEAST_USEFUL_PART / config.ppo.minibatch)
+    return (
+        f"So many workers will mostly wait for each other. A run with ppo.minibatch="
+        f"{times * config.ppo.minibatch} and ppo.envs={times * config.ppo.envs} would go faster."
+    )
 
 
 def _how_far(learner: Learner, launch: Launch[TrainConfig]) -> str:
