@@ -26,6 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Without the runtime (`_nrt`), passing an array costs no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINING = _OPTIONS | {"forceinline": True}
 _IMPORT = re.compile(rb"^from (azul_(?:env|training)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _VERSIONS: dict[Callable[..., Any], dict[Any, Any]] = {}  # of overloadable functions, by dtype
 _log = logging.getLogger("azul_env.compiled")
@@ -41,11 +42,11 @@ def inlined(function: F) -> F:
 
     All that it calls is inlined too.
     """
-    return _callable_from_kernels(function, _OPTIONS | {"forceinline": True})
+    return _callable_from_kernels(function, _INLINING)
 
 
 def overloadable(function: F) -> F:
-    """Like `compiled`, for a function of a record. Other kinds of record may bring their own.
+    """Like `inlined`, for a function of a record. Other kinds of record may bring their own.
 
     `@version_of(function, dtype)` marks one. Kernels are compiled apart for each kind.
     """
@@ -55,7 +56,7 @@ def overloadable(function: F) -> F:
     def chosen(record: Any, *rest: Any) -> Any:
         return versions.get(record.dtype, function)(record, *rest)
 
-    @overload(chosen, jit_options=_OPTIONS, strict=False)
+    @overload(chosen, jit_options=_INLINING, strict=False)
     def implementation(record: Any, *_: Any) -> F:
         return versions.get(record.dtype, function)
 

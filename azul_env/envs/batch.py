@@ -179,7 +179,7 @@ class Batch:
 
     def blank_outcome(self) -> Outcome:
         size, players = self._projections.shape
-        return Outcome(np.empty(size, _LONG), np.empty((size, players)), np.empty(size, _FLAG))
+        return Outcome(np.empty(size, _LONG), np.zeros((size, players)), np.empty(size, _FLAG))
 
     def observe(self) -> View:
         return self.observe_into(self.blank_view(), self.every_row)
@@ -354,12 +354,13 @@ def _settle(
     rewards: Doubles,
     ended: Flags,
 ) -> None:
+    """`rewards` comes filled with 0, which is what most steps pay without a margin."""
+    weights = Reward(*reward)
     for row in rows:
-        if actions[row] == NO_ACTION:
-            rewards[row], ended[row] = 0, False
-        else:
-            pay(states[row], Reward(*reward), episodes[row]["account"], rewards[row])
-            ended[row] = has_ended(states[row], episodes[row])
+        has_played = actions[row] != NO_ACTION
+        ended[row] = has_played and has_ended(states[row], episodes[row])
+        if ended[row] or (has_played and weights.margin):
+            pay(states[row], weights, episodes[row]["account"], rewards[row])
     for row in rows:  # apart, since a read waits for a wide write just before it
         earned[row] = rewards[row, movers[row]]
 
@@ -383,11 +384,12 @@ def _observe(
         seat = wide(state["to_move"]) if episode["seat"] == EVERY_SEAT else episode["seat"]
         prefetch_ahead(observations, row)
         prefetch_ahead(masks, row)
+        movers[row], forfeits[row] = state["to_move"], episode["account"]["forfeit"]
+        for player in range(len(seats)):
+            scores[row, player] = state["score"][player]
         write_position(state, len(seats), seat, observations[row])
         for place in range(len(seats)):
             player = seat_after(state, seat, place)
             wall, score = project_again(state, player, projections[row, player])
             write_projection(len(seats), place, wall, score, observations[row])
-            scores[row, place] = state["score"][place]
         write_mask(state, masks[row], not has_ended(state, episode))
-        movers[row], forfeits[row] = state["to_move"], episode["account"]["forfeit"]

@@ -23,7 +23,7 @@ from azul_env.rules.ending import lead_over_others, standing
 from azul_env.rules.heaps import count_of, heap_of
 from azul_env.rules.projection import best_column, project
 from azul_env.rules.setting import COLOURS, COLUMNS, LINES, MAX_PLAYERS
-from azul_env.rules.state import State, is_over
+from azul_env.rules.state import State, is_over, player_count
 from azul_env.rules.wall import (
     FIRST_COLUMN,
     allowed_columns,
@@ -124,7 +124,7 @@ def evaluate(weights: Weights, state: State, me: int) -> int:
     """How far a player leads the mean of the others. The next deal may still be due."""
     if is_over(state):
         return final_value(state, me)
-    players, table = wide(state["players"]), tiles_on_table(state)
+    players, table = player_count(state), tiles_on_table(state)
     walls, values, longest = local_ints(MAX_PLAYERS), local_ints(MAX_PLAYERS), 0
     for player in range(players):
         walls[player], score = project(state, player)
