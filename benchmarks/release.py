@@ -1,5 +1,7 @@
 """Guards the rates of the last release, in processor time. It needs Linux."""
 
+import contextlib
+import statistics
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,13 +12,19 @@ from benchmarks.turns import compared, start_worker
 
 FLOOR, THREADED_FLOOR = 0.97, 0.95  # of the last release's rate
 MANY_GAMES = 16_384
+# Two processes of the same code can differ by 2% for as long as they live, so one pair is too few.
+PAIRS, TURNS = 5, 9
 
 
 def release() -> Iterator[Check]:
-    with start_worker(installs.TODAY) as ours, start_worker(installs.last_release()) as theirs:
+    with contextlib.ExitStack() as stack:
+        sides = installs.TODAY, installs.last_release()
+        pairs = [[stack.enter_context(start_worker(each)) for each in sides] for _ in range(PAIRS)]
 
         def check(name: str, *work: Any, floor: float = FLOOR) -> Check:
-            _, ratio = compared((ours, *work), (theirs, *work))
+            ratio = statistics.median(
+                compared((ours, *work), (theirs, *work), TURNS)[1] for ours, theirs in pairs
+            )
             return Check(f"{name}: speed", ratio, "x the last release", at_least=floor)
 
         for opponent in (None, "greedy"):

@@ -17,9 +17,9 @@ def start_worker(install: Install) -> Popen[str]:
     return install.start(worker.__file__)
 
 
-def compared(first: Side, second: Side) -> tuple[float, float]:
+def compared(first: Side, second: Side, turns: int = TURNS) -> tuple[float, float]:
     """The first's rate, and its ratio to the second's, as medians over pairs of turns."""
-    rates = [(_rate(*first), _rate(*second)) for _ in range(TURNS)]
+    rates = [(_rate(*first), _rate(*second)) for _ in range(turns)]
     return statistics.median(a for a, _ in rates), statistics.median(a / b for a, b in rates)
 
 
