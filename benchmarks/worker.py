@@ -7,6 +7,7 @@ and a line of standard output gives the work done and its seconds.
 import functools
 import itertools
 import json
+import os
 import queue
 import random
 import sys
@@ -209,6 +210,7 @@ def _noise(size: int) -> Any:
 
 def serve() -> None:
     workloads: dict[str, Workload] = {}
+    output = os.fdopen(os.dup(1), "w")  # while a run trains, standard output goes to standard error
     for line in sys.stdin:
         if line not in workloads:
             name, *arguments = json.loads(line)
@@ -218,7 +220,7 @@ def serve() -> None:
         steps, deadline = [next(workloads[line])], process_time() + TURN
         while process_time() < deadline:
             steps.append(next(workloads[line]))
-        print(*np.sum(steps, axis=0), flush=True)
+        print(*np.sum(steps, axis=0), file=output, flush=True)
 
 
 if __name__ == "__main__":
