@@ -35,7 +35,7 @@ class AzulAECEnv(OneGameEnv, AECEnv):
     """Azul for agents `player_0`, `player_1` and so on, who move one at a time."""
 
     np_random_seed: int | None = None  # as in Gymnasium: the last seed given, or the one drawn
-    __slots__ = ("__dict__", "_rewards", "_scores", "_seats", "_sizes")
+    __slots__ = ("__dict__", "_is_flat", "_raises", "_rewards", "_scores", "_seats", "_sizes")
 
     def __init__(
         self,
@@ -103,7 +103,7 @@ class AzulAECEnv(OneGameEnv, AECEnv):
             warnings.warn("A truncated agent has moved. Retire it with step(None).", stacklevel=2)
         episode, forfeit = self.episode, NOBODY
         action = episode.referee.checked(action)
-        arguments = (episode.states, episode.episodes, action, episode.options.raises,
+        arguments = (episode.states, episode.episodes, action, self._raises,
                      episode.reward, self._rewards, self._scores)  # fmt: skip
         if episode.scripts:
             with episode.following_scripts(episode.every_row, np.array([action])):
@@ -131,7 +131,7 @@ class AzulAECEnv(OneGameEnv, AECEnv):
             raise AzulError(f"Unknown agent {quote(agent)}. {suggest(agent, self._seats)}")
         observation, mask = np.empty(size, _FLOAT32), np.empty(actions, _INT8)
         _observe(episode.states, episode.episodes, seat, observation, mask)
-        if episode.options.observation != "flat":
+        if not self._is_flat:
             observation = episode.in_form(observation)
         return {"observation": observation, "action_mask": mask}
 
@@ -158,6 +158,7 @@ class AzulAECEnv(OneGameEnv, AECEnv):
         self.episode, setting = episode, episode.setting
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._sizes = observation_size(setting), setting.num_actions
+        self._raises, self._is_flat = episode.options.raises, episode.options.observation == "flat"
         self._rewards = np.zeros(setting.num_players)
         self._scores = np.zeros(setting.num_players, np.int64)
 

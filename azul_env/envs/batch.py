@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from azul_env.agents.protocol import Actions, Rows, Streams, open_streams
 from azul_env.compiled.jit import compiled, kernel
-from azul_env.compiled.machine import Floats, wide
+from azul_env.compiled.machine import Floats, local_copy, wide
 from azul_env.compiled.vectors import prefetch_ahead
 from azul_env.encoding.games import Flags, Longs
 from azul_env.encoding.observation import (
@@ -380,7 +380,9 @@ def _observe(
 ) -> None:
     """A tuple's length is part of its type, so each player count has code with its own layout."""
     for row in rows:
-        state, episode = states[row], episodes[row]
+        # No write to the outputs can change a copy, so its fields need not be read again.
+        state, episode = local_copy(states[row]), episodes[row]
+        state["players"] = len(seats)  # as it was, but now the optimiser knows
         seat = wide(state["to_move"]) if episode["seat"] == EVERY_SEAT else episode["seat"]
         prefetch_ahead(observations, row)
         prefetch_ahead(masks, row)
