@@ -380,9 +380,10 @@ def _observe(
 ) -> None:
     """A tuple's length is part of its type, so each player count has code with its own layout."""
     for row in rows:
-        # No write to the outputs can change a copy, so its fields need not be read again.
-        state, episode = local_copy(states[row]), episodes[row]
-        state["players"] = len(seats)  # as it was, but now the optimiser knows
+        state, episode = states[row], episodes[row]
+        if len(seats) > 2:  # with fewer, the copy costs more than it saves
+            state = local_copy(state)  # which no output can overwrite, so a field is read only once
+            state["players"] = len(seats)  # as it was, but now the optimiser knows
         seat = wide(state["to_move"]) if episode["seat"] == EVERY_SEAT else episode["seat"]
         prefetch_ahead(observations, row)
         prefetch_ahead(masks, row)
