@@ -38,7 +38,7 @@ from azul_training.runs.torch_glue import DivergenceError, using_threads
 from azul_training.sb3.callbacks import RunCallback, as_callback
 
 _START_ANEW = "To go on from its weights, begin a new run with --set start_from=FOLDER."
-_LEAST_USEFUL_PART = 256  # of a minibatch, in steps. A smaller one takes less time than an exchange
+_LEAST_USEFUL_PART = 256  # of a minibatch, in steps. With fewer, fixed costs eat much of the gain
 
 
 def train(
