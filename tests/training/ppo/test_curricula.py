@@ -33,6 +33,12 @@ def test_training_games_end_at_max_rounds_and_matches_do_not():
     assert max(len(each["rounds"]) for each in replays()) > 2
 
 
+def test_staggered_games_start_one_rollout_apart():
+    (plain, _), (staggered, _) = rounds_seen(), rounds_seen(out="other", **{"ppo.stagger": 48})
+    restarts = [np.argwhere(np.diff(each[:40], axis=0) < 0).tolist() for each in (plain, staggered)]
+    assert restarts == [[], [[15, 1], [15, 4], [15, 7], [31, 2], [31, 5]]]
+
+
 def replays():
     files = Path("run/replays").iterdir()
     return [json.loads(line) for file in files for line in file.read_text().splitlines()]

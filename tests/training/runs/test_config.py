@@ -187,7 +187,7 @@ def test_a_section_whose_keys_are_all_commented_out_is_empty():
 @pytest.mark.parametrize(
     ("preset", "change"),
     [("mlp", "policy.trunk=512"), ("moves", "policy.width=128"), ("moves", "ppo.rare_move=0"),
-     ("quick", "precision=float32"), ("quick", "snapshots.keep=2")],
+     ("quick", "precision=float32"), ("quick", "snapshots.keep=2"), ("mlp", "ppo.stagger=64")],
 )  # fmt: skip
 def test_a_key_that_has_no_effect_gets_a_warning(preset, change):
     with pytest.warns(UserWarning, match=rf"^{re.split('[.=]', change)[0]}[\w.]* has no effect"):

@@ -8,14 +8,14 @@ import torch
 from azul_env.support.errors import AzulError
 from azul_training.expert.config import Stage
 from azul_training.networks.value import Examples, ValueNetwork
-
-_WEIGHT_DECAY = 0.05
+from azul_training.runs.soap import WEIGHT_DECAY, Soap
 
 
 def fit(
     network: ValueNetwork,
     examples: Examples,
     stage: Stage,
+    optimiser_name: str,
     seed: int,
     carry_on: Callable[[], bool],
 ) -> float | None:
@@ -23,7 +23,11 @@ def fit(
     rng, size = np.random.default_rng(seed), len(examples["targets"])
     table, *layers = network.parameters()
     groups = [{"params": [table], "factor": network.table_rate}, {"params": layers, "factor": 1}]
-    optimiser = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+    optimiser = (
+        Soap(groups)
+        if optimiser_name == "soap"
+        else torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
+    )
     for epoch in range(stage.epochs):
         order, squares = rng.permutation(size), 0.0
         for start in range(0, size, network.batch):

@@ -93,7 +93,7 @@ class _Pipeline:
         examples = self._archive.read(window, self._name)
         load_tensors(self._network, self._network.weights())  # as a resumed run would have them
         seed = derive_seed(self._config.seed, "fit", generation)
-        error = fit(self._network, examples, stage, seed, self._carry_on)
+        error = fit(self._network, examples, stage, self._config.optimiser, seed, self._carry_on)
         if error is None:
             return
 

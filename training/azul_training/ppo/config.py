@@ -113,6 +113,7 @@ Reward = RewardConfig  # its name in the models that callbacks saved with versio
 class Ppo(ConfigSection):
     envs: Count = Field(256, description="games played at once")
     rollout: Count = Field(32, description="steps of each game between updates")
+    stagger: Whole = Field(0, description="steps over which the games' starts are spread")
     minibatch: Annotated[Whole, Field(ge=2)] = Field(512, description="steps in a gradient step")
     epochs: Count = Field(1, description="passes over each rollout")
     learning_rate: Annotated[Real, Field(gt=0)] = Field(2e-3, description="at the start")
@@ -241,6 +242,8 @@ class TrainConfig(RunConfig):
             value, default = map(attrgetter(key), (self, TrainConfig()))
             if owner != name and value != default:
                 yield key, f"the policy {owner!r}, and this run's is {quote(name)}"
+        if self.ppo.stagger and name in (MOVES, "mlp"):
+            yield "ppo.stagger", "our own update, not MaskablePPO's"
         if self.positions_fraction < 1 and not self.positions:
             yield "positions_fraction", "runs that have `positions`"
         if self.snapshots != Snapshots() and not self.opponents.get(SNAPSHOTS):

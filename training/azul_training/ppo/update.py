@@ -21,6 +21,7 @@ from azul_training.ppo.loss import loss_terms, total_loss
 from azul_training.ppo.rollout import Rollout, expected_sarsa_returns, minibatches, play_rollout
 from azul_training.ppo.sampling import Choices, choose
 from azul_training.runs.metrics import game_measures
+from azul_training.runs.soap import Soap
 from azul_training.runs.torch_glue import (
     DivergenceError,
     checked_device,
@@ -39,10 +40,14 @@ class NetworkPPO:
     def __init__(
         self, config: TrainConfig, architecture: Architecture, games: BatchVecEnv, group: Group
     ) -> None:
-        self._group = group
+        self._group, self._rollouts = group, 0
         self._config, self._games, self._device = config, games, checked_device(config.device)
         self.network = build_network(architecture, config.setting).to(self._device)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-6, fused=True)
+        self.optimizer = (
+            Soap(self.network.parameters())
+            if config.optimiser == "soap"
+            else torch.optim.Adam(self.network.parameters(), eps=1e-6, fused=True)
+        )
         refuse_broken_steps(self.optimizer)
         self.model = NetworkModel(
             config, architecture, games, self.network, self.optimizer, group.size
@@ -78,12 +83,24 @@ class NetworkPPO:
         if rollout is None:
             return None
         callback.on_rollout_end()
+        self._stagger()
         self._group.align(list(self.network.parameters()))
         measures = self._learn(rollout, self._settings())
         means = self._group.gather(list(measures.values())).mean(0)
         self.model.record(measures := dict(zip(measures, means.tolist(), strict=True)))
         points = [scores.mean() for scores in rollout.final_scores]
         return measures | game_measures(*self._group.gather([len(points), sum(points)]).sum(0))
+
+    def _stagger(self) -> None:
+        """After each of the first rollouts, start some of the games again.
+
+        Games that start together stay in step for long, since all are about equally long. Each
+        update would then see only one stage of the game.
+        """
+        self._rollouts += 1
+        parts = math.ceil(self._config.ppo.stagger / self._config.ppo.rollout)
+        if self._rollouts < parts:
+            self._games.abandon(np.arange(self._rollouts, self._games.num_envs, parts))
 
     def _settings(self) -> Ppo:
         """As worker 0's callbacks have left them."""

@@ -7,7 +7,17 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
@@ -52,6 +62,10 @@ def _as_typed(value: Any) -> Any:
     return _not_a_flag(value)
 
 
+def _in_lower_case(word: Any) -> Any:
+    return word.lower() if isinstance(word, str) else word
+
+
 Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_as_typed)]
 Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_as_typed)]
 Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
@@ -77,6 +91,9 @@ class RunConfig(ConfigSection):
 
     num_players: Annotated[Whole, Field(ge=2, le=4)] = Field(2, description="2, 3 or 4")
     wall: str = Field("coloured", description="`coloured` or `grey`")
+    optimiser: Annotated[Literal["adam", "soap"], BeforeValidator(_in_lower_case)] = Field(
+        "adam", description="`adam` or `soap`"
+    )
 
     @field_validator("wall")
     @classmethod

@@ -12,6 +12,7 @@ from stable_baselines3.common.utils import ConstantSchedule
 from azul_env.agents.protocol import Actions
 from azul_training.networks.building import Architecture
 from azul_training.ppo.config import Ppo, TrainConfig
+from azul_training.runs.soap import Soap
 from azul_training.runs.torch_glue import checked_device
 from azul_training.sb3.callbacks import RunCallback
 from azul_training.sb3.policies import NetworkPolicy
@@ -47,6 +48,8 @@ class RunModel(MaskablePPO):
         self, config: TrainConfig, architecture: Architecture, env: BatchVecEnv, **more: Any
     ) -> None:
         kind, options = recipe_for(architecture, config.reward)
+        if config.optimiser == "soap":
+            options["optimizer_class"] = Soap
         super().__init__(
             kind,
             env,
