@@ -5,7 +5,7 @@ import sys
 
 from benchmarks.agents import agents
 from benchmarks.engines import engines
-from benchmarks.experts import experts, first_expert
+from benchmarks.experts import experts
 from benchmarks.learning import learning
 from benchmarks.memory import memory
 from benchmarks.release import release
@@ -13,9 +13,10 @@ from benchmarks.review import review
 from benchmarks.rivals import limits, pgx
 from benchmarks.speed import scaling, settings
 from benchmarks.startup import startup
+from benchmarks.strength import first_expert, last_expert, last_ppo
 
 _SPEEDS = settings, release, pgx, limits, scaling, startup, memory, agents
-_PARTS = *_SPEEDS, engines, review, learning, experts, first_expert
+_PARTS = *_SPEEDS, engines, review, learning, experts, last_ppo, last_expert, first_expert
 PARTS = {part.__name__: part for part in _PARTS}
 
 

@@ -1,28 +1,17 @@
-"""`expert` against itself, for its forecasts and the first seat, and against the first release."""
+"""`expert` against itself, for its forecasts and the first seat."""
 
-import json
 from collections.abc import Iterator
-from subprocess import Popen
 from typing import Any
 
 import numpy as np
 
-from azul_env import Game, Move, evaluate, load_agent
+from azul_env import Game, load_agent
 from azul_env.rules.rng import derive_seed
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
-from benchmarks.installs import first_release
 
 SPEC, GAMES, POSITIONS, BINS = "expert:nodes=4000", 500, 10, 10  # positions of each game
 Z = 1.96
-TIMED, TIMED_GAMES = "expert:ms=20", 1000
-_SERVING = f"""
-import json, sys, azul_env
-expert = azul_env.load_agent({TIMED!r})
-for line in sys.stdin:
-    game = azul_env.Game.from_dict(json.loads(line))
-    print(game.to_action(expert.act(game)), flush=True)
-"""
 
 
 def experts() -> Iterator[Check]:
@@ -52,21 +41,3 @@ def _play(expert: Any, setting: Setting, number: int) -> tuple[list[list[float]]
         game.play(expert.act(game))
     drawn = np.random.default_rng(seed).choice(len(positions), POSITIONS, replace=False)
     return [expert.win_chances(positions[each]) for each in drawn], expert.win_chances(game)
-
-
-def first_expert() -> Iterator[Check]:
-    """It plays on its own code, in a process of its own. The budget is wall time."""
-    with first_release().start("-c", _SERVING) as process:
-        result = evaluate(TIMED, _Remote(process), TIMED_GAMES, seed=2026, progress=False)
-    low, high = result.to_dict()["results"][0]["score_ci"]
-    name = f"{TIMED} against the first release's, in {TIMED_GAMES:,} games"
-    yield Check(name, result.score, f"({low:.3f} to {high:.3f})", at_least=0.62)
-
-
-class _Remote:
-    def __init__(self, process: Popen[str]) -> None:
-        self._process = process
-
-    def act(self, game: Game) -> Move:
-        print(json.dumps(game.to_dict()), file=self._process.stdin, flush=True)
-        return game.to_move(int(self._process.stdout.readline()))
