@@ -7,6 +7,9 @@ import venv
 from pathlib import Path
 from typing import NamedTuple
 
+from azul_env.networks.checkpoint import shipped_path
+from azul_env.rules.setting import Setting
+
 ROOT = Path(__file__).parents[1]
 FIRST_RELEASE, LAST_RELEASE = "c81ab3b", "7ce0d95"
 PGX = ("pgx==2.6.0", "jax==0.10.2")
@@ -39,6 +42,12 @@ def first_release() -> Install:
 
 def last_release() -> Install:
     return _release(LAST_RELEASE)
+
+
+def last_weights(agent: str, setting: Setting) -> str:
+    """The path of a network that the last release shipped."""
+    (path,) = last_release().packages.rglob(shipped_path(agent, setting).name)
+    return str(path)
 
 
 def _release(commit: str) -> Install:

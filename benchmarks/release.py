@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from azul_env.rules.setting import SETTINGS
+from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks import installs
 from benchmarks.check import Check
 from benchmarks.turns import compared, start_worker
@@ -39,7 +39,10 @@ def release() -> Iterator[Check]:
         yield check("playouts", "playouts")
         yield check("copy, legal_moves and play on Game", "game")
         yield check("copy, play, observe and mask on Games", "search", *SETTINGS[0])
-        for spec in ("search:nodes=10000", "ppo", "expert:nodes=2000"):
-            for players in (2, 4):
+        for players in (2, 4):
+            for spec in ("search:nodes=10000", "expert:nodes=2000"):
                 yield check(f"{spec}, {players} players", "moves", spec, players)
+            # The same network on both sides. `last_ppo` limits the time of a larger one.
+            old_ppo = installs.last_weights("ppo", Setting(players))
+            yield check(f"ppo's code, {players} players", "moves", old_ppo, players)
         yield check("training with quick", "training", "quick")

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 from subprocess import Popen
+from typing import Any
 
 from azul_env import Game, Move, evaluate
-from azul_env.networks.checkpoint import shipped_path
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
-from benchmarks.installs import TODAY, Install, first_release, last_release
+from benchmarks.installs import TODAY, Install, first_release, last_release, last_weights
 
 SEED = 2026
 PPO_GAMES, PPO_TARGETS = 4000, {2: 0.62, 3: 0.41, 4: 0.33}  # by the number of players
@@ -25,9 +25,11 @@ for line in sys.stdin:
 def last_ppo() -> Iterator[Check]:
     """The old weights play on today's code, which gives the same moves."""
     for setting in SETTINGS:
-        (old,) = last_release().packages.rglob(shipped_path("ppo", setting).name)
-        name, target = f"ppo, {setting}, against the last release's", PPO_TARGETS[setting[0]]
-        yield _match(name, "ppo", str(old), setting, PPO_GAMES, target)
+        report = _play("ppo", last_weights("ppo", setting), setting, PPO_GAMES)
+        name, (timing,) = f"ppo, {setting}, against the last release's", report["timing"]
+        yield _score(name, report, PPO_TARGETS[setting.num_players])
+        times = timing["cpu_ms_per_move"] / timing["opponent_cpu_ms_per_move"]
+        yield Check(f"{name}: a move", times, "×", at_most=2)
 
 
 def last_expert() -> Iterator[Check]:
@@ -42,18 +44,20 @@ def first_expert() -> Iterator[Check]:
 def _experts(spec: str, release: Install, setting: Setting, target: float) -> Check:
     """Each plays on its own code, in a process of its own. The budget is wall time."""
     with TODAY.start("-c", _SERVING, spec) as new, release.start("-c", _SERVING, spec) as old:
-        name = f"{spec}, {setting}, against that of {release.packages.name.partition('-')[2]}"
-        return _match(name, _Remote(new), _Remote(old), setting, EXPERT_GAMES, target)
+        report = _play(_Remote(new), _Remote(old), setting, EXPERT_GAMES)
+    commit = release.packages.name.removeprefix(".venv-")
+    return _score(f"{spec}, {setting}, against that of {commit}", report, target)
 
 
-def _match(
-    name: str, new: object, old: object, setting: Setting, games: int, target: float
-) -> Check:
-    result = evaluate(new, old, games, seed=SEED, progress=False, **setting._asdict())
-    (match,) = result.to_dict()["results"]
+def _play(new: object, old: object, setting: Setting, games: int) -> dict[str, Any]:
+    return evaluate(new, old, games, seed=SEED, progress=False, **setting._asdict()).to_dict()
+
+
+def _score(name: str, report: dict[str, Any], target: float) -> Check:
+    (match,) = report["results"]
     low, high = match["score_ci"]
     interval = f"({low:.3f} to {high:.3f}) in {match['games']:,} games"
-    return Check(name, result.score, interval, at_least=target)
+    return Check(name, match["score"], interval, at_least=target)
 
 
 class _Remote:
