@@ -12,7 +12,7 @@ from azul_env.encoding.observation import Mask
 from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
 from azul_env.rules.state import States
 
-GAMES_AT_ONCE = 64  # so that their afterstates and the weights stay in the processor's cache
+GAMES_AT_ONCE = 32  # so that their afterstates and the weights stay in the processor's cache
 
 # Records with at least an afterstate's `action` and `sources`, by which one record can stand for
 # the same move from several identical factories.
