@@ -122,7 +122,7 @@ def run(
 def _how_to_feed(config: TrainConfig, workers: int) -> str:
     times = math.ceil(workers * _LEAST_USEFUL_PART / config.ppo.minibatch)
     return (
-        f"So many workers will mostly wait for each other. A run with ppo.minibatch="
+        f"Each worker has only a small part of a minibatch. A run with ppo.minibatch="
         f"{times * config.ppo.minibatch} and ppo.envs={times * config.ppo.envs} would go faster."
     )
 
