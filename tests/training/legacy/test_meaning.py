@@ -40,6 +40,13 @@ def test_a_preset_with_another_policy_is_tuned_for_that_one():
     assert (strong.steps, strong.policy.trunk, strong.ppo.value_weight) == (12_000_000, 192, 0.5)
 
 
+@pytest.mark.parametrize(("setting", "millions"), [("2p-grey", 8), ("3p-coloured", 5),
+                         ("3p-grey", 5), ("4p-coloured", 4), ("4p-grey", 4)])  # fmt: skip
+def test_a_strong_preset_trains_moves_as_it_did_when_released(setting, millions):
+    config = new_config(TrainConfig, f"strong-{setting}", "policy.name=moves")
+    assert (config.steps, config.optimiser, config.ppo.epochs) == (millions * 10**6, "adam", 2)
+
+
 def test_a_run_of_moves_resumes_by_the_name_of_the_preset_that_it_began_with(azul):
     shutil.copytree(CHECKPOINTS.parent / "runs" / "version-1", "runs/quick")
     assert azul("train quick --resume --set steps=640").status == 0
@@ -61,6 +68,6 @@ def test_a_config_that_means_moves_without_naming_it_says_so(source, changes, ca
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["mlp", "moves", "afterstate"])
-@pytest.mark.parametrize("preset", ["strong", "quick", "mlp", "moves"])
+@pytest.mark.parametrize("preset", ["strong", "strong-3p-grey", "quick", "mlp", "moves"])
 def test_a_preset_with_another_policy_warns_of_no_key_that_the_user_never_set(preset, name):
     assert new_config(TrainConfig, preset, {"policy.name": name}).policy.name == name

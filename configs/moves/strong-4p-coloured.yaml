@@ -1,0 +1,6 @@
+# `strong-4p-coloured` for the policies that MaskablePPO's own update trains.
+num_players: 4
+wall: coloured
+steps: 4_000_000
+ppo: {minibatch: 1024, epochs: 2}
+checkpoints: {every: 2_000_000, opponents: ["search:nodes=1000"]}
