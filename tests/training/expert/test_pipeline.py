@@ -224,3 +224,12 @@ def test_the_other_commands_run_or_preset_is_refused(made_by, given_to, azul):
     for source in ("run --resume", {"expert": "expert", "train": "quick"}[made_by]):
         status, _, err = azul(f"{given_to} {source}")
         assert (status, f"`azul {made_by}`" in err) == (2, True), err
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "soap"])
+def test_either_optimiser_fits_or_says_that_it_has_diverged(optimiser, azul):
+    command = f"expert --set optimiser={optimiser}"
+    assert azul(command, write_config(1, match_games=0), "--out", "run").status == 0
+    assert read_metrics(Path("run"))[0]["error"] < 20
+    failed = azul(command, write_config(1, match_games=0, learning_rate=3e4, epochs=3))
+    assert "Try a lower learning_rate" in failed.err

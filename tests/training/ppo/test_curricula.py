@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from stable_baselines3.common.callbacks import BaseCallback
 
 from azul_env import Game, observation_sections
 from azul_env.support.errors import AzulError
@@ -37,6 +38,20 @@ def test_staggered_games_start_one_rollout_apart():
     (plain, _), (staggered, _) = rounds_seen(), rounds_seen(out="other", **{"ppo.stagger": 48})
     restarts = [np.argwhere(np.diff(each[:40], axis=0) < 0).tolist() for each in (plain, staggered)]
     assert restarts == [[], [[15, 1], [15, 4], [15, 7], [31, 2], [31, 5]]]
+
+
+def test_a_callback_sees_the_games_that_staggering_has_started():
+    class Comparing(BaseCallback):
+        def _on_rollout_start(self):
+            rounds = self.training_env.states()["round"]
+            agree.append(np.array_equal(8 * self.model._last_obs[:, ROUND], rounds))
+
+        def _on_step(self):
+            return True
+
+    agree = []
+    train_tiny(overrides={"ppo.stagger": 48}, callback=Comparing())
+    assert agree == [True] * 4
 
 
 def replays():

@@ -9,6 +9,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import CheckpointCallback
 
 from azul_env.networks.checkpoint import read_checkpoint
+from azul_env.support.errors import AzulError
 from azul_training import make_vec_env
 from azul_training.runs.soap import WEIGHT_DECAY, Soap
 from tests.training.tiny_runs import MOVES, STRIDE, train_tiny
@@ -66,3 +67,10 @@ def test_a_run_keeps_it_through_a_resume_and_in_a_callbacks_model(policy):
     assert "optimiser0/columns_axes" in state
     model = MaskablePPO.load(f"saved/rl_model_{5 * STRIDE}_steps.zip", make_vec_env(8))
     assert isinstance(model.learn(1).policy.optimizer, Soap)
+
+
+def test_it_does_not_replace_the_optimiser_of_a_users_policy():
+    name = "sb3_contrib.ppo_mask:MlpPolicy"
+    policy = {"name": name, "options": {"optimizer_kwargs": {"eps": 1e-5}}}
+    with pytest.raises(AzulError, match=r"cannot go with policy\.options\.optimizer_kwargs"):
+        train_tiny(overrides={"optimiser": "soap", "policy": policy})

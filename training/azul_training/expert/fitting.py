@@ -44,10 +44,10 @@ def fit(
             loss, error = network.losses(
                 {name: each.take(batch, 0) for name, each in examples.items()}
             )
+            if not loss.isfinite():
+                raise AzulError("The loss stopped being finite. Try a lower learning_rate.")
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
             squares += error.item() * len(batch)
-    if not np.isfinite(squares):
-        raise AzulError("The loss stopped being finite. Try a lower learning_rate.")
     return float(np.sqrt(squares / size))

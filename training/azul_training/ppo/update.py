@@ -100,7 +100,7 @@ class NetworkPPO:
         self._rollouts += 1
         parts = math.ceil(self._config.ppo.stagger / self._config.ppo.rollout)
         if self._rollouts < parts:
-            self._games.abandon(np.arange(self._rollouts, self._games.num_envs, parts))
+            self.model.abandon(np.arange(self._rollouts, self._games.num_envs, parts))
 
     def _settings(self) -> Ppo:
         """As worker 0's callbacks have left them."""

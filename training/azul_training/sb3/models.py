@@ -9,7 +9,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from azul_env.agents.protocol import Actions
+from azul_env.agents.protocol import Actions, Rows
+from azul_env.support.errors import AzulError
 from azul_training.networks.building import Architecture
 from azul_training.ppo.config import Ppo, TrainConfig
 from azul_training.runs.soap import Soap
@@ -49,6 +50,8 @@ class RunModel(MaskablePPO):
     ) -> None:
         kind, options = recipe_for(architecture, config.reward)
         if config.optimiser == "soap":
+            if clash := options.keys() & {"optimizer_class", "optimizer_kwargs"}:
+                raise AzulError(f"`optimiser: soap` cannot go with policy.options.{min(clash)}.")
             options["optimizer_class"] = Soap
         super().__init__(
             kind,
@@ -155,6 +158,9 @@ class NetworkModel(RunModel):
         else:
             self._games.play(actions)
         return callback.on_step()
+
+    def abandon(self, rows: Rows) -> None:
+        self._last_obs = self._games.abandon(rows)
 
     def record(self, measures: Mapping[str, float]) -> None:
         for name, value in measures.items():

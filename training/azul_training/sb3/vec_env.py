@@ -100,10 +100,11 @@ class BatchVecEnv(Pickled, VecEnv):
         self._restart(batch, ended)
         return self.outcome
 
-    def abandon(self, rows: Rows) -> None:
-        """Start these games again, for a learner that reads `states`."""
+    def abandon(self, rows: Rows) -> Any:
+        """Start these games again. Returns the observations of all."""
         self._restart(self._batch, rows)
         self._returns[rows], self._lengths[rows] = 0, 0
+        return self._observe()
 
     def action_masks(self) -> Mask:
         self._batch.check_is_playing()
