@@ -182,6 +182,20 @@ def test_resuming_with_another_config_is_refused():
         train_tiny(overrides={"ppo.clip": 0.3}, resume=True)
 
 
+def test_an_older_releases_run_resumes_by_the_name_of_a_preset_that_has_changed():
+    shutil.copytree(STORED / "version-1-afterstate", "runs/strong")
+    with pytest.warns(UserWarning, match="keeps its own config"):
+        train("strong", overrides={"steps": 640}, resume=True, progress=False)
+    assert latest("runs/strong").architecture["depth"] == 1
+    assert logged_steps("runs/strong")[-1] == 640
+    with pytest.raises(AzulError, match=r"has ppo\.clip = 0\.2"):
+        train("strong", overrides={"ppo.clip": 0.3}, resume=True)
+
+    train_tiny()
+    with pytest.raises(AzulError, match="cannot resume with"):
+        train("strong", "run", resume=True)
+
+
 def test_resuming_a_finished_run_changes_nothing(azul):
     before = files_in(train_tiny())
     assert "is finished, at step 512" in azul("train run --resume --set steps=128").err

@@ -14,6 +14,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from azul_env import __version__
 from azul_env.networks.checkpoint import BEST, LATEST
 from azul_env.support.atomic import StrPath, check_writable, write_atomically
 from azul_env.support.documents import read_json
@@ -121,7 +122,15 @@ def plan_launch(
         raise AzulError("Name a preset or a YAML file or, with --resume, a run folder.")
     folder = Path(out).expanduser() if out is not None else default_folder(source or {}, resume)
     if resume and is_run(folder):
-        return _resumed(kind, source, folder, changes, allow_code)
+        try:
+            return _resumed(kind, source, folder, changes, allow_code)
+        except AzulError:
+            if not (source and config_files.preset_named(source) and _is_of_other_release(folder)):
+                raise
+        launch = _resumed(kind, None, folder, changes, allow_code)
+        message = "This run began with another release's preset, and keeps its own config."
+        warnings.warn(message, stacklevel=2)
+        return launch
     if source is None:
         raise AzulError(f"{quote(str(folder))} holds no run to resume.")
     config = config_files.new_config(kind, source, changes)
@@ -148,6 +157,13 @@ def _resumed(
     _check_same_run(stored.model_dump(), config.model_dump(), config.may_change_on_resume)
     _check_trusted(config.code() - trusted, allow_code)
     return Launch(config, folder, overrides, allow_code, is_new=False)
+
+
+def _is_of_other_release(folder: Path) -> bool:
+    match _read_record(folder)["launches"]:
+        case [{"versions": {"azul-env": str(version)}}, *_]:
+            return version != __version__
+    return False
 
 
 def _check_trusted(code: set[str], allow_code: bool) -> None:
