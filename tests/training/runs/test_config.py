@@ -187,11 +187,18 @@ def test_a_section_whose_keys_are_all_commented_out_is_empty():
 @pytest.mark.parametrize(
     ("preset", "change"),
     [("mlp", "policy.trunk=512"), ("moves", "policy.width=128"), ("moves", "ppo.rare_move=0"),
-     ("quick", "precision=float32"), ("quick", "snapshots.keep=2"), ("mlp", "ppo.stagger=64")],
+     ("quick", "precision=float32"), ("quick", "snapshots.keep=2"), ("mlp", "ppo.stagger=64"),
+     ("quick", "ppo.stagger=32")],
 )  # fmt: skip
 def test_a_key_that_has_no_effect_gets_a_warning(preset, change):
     with pytest.warns(UserWarning, match=rf"^{re.split('[.=]', change)[0]}[\w.]* has no effect"):
         new_config(TrainConfig, preset, change)
+
+
+def test_a_config_written_for_a_shallower_ppo_takes_the_depth_of_the_shipped_one():
+    with pytest.warns(UserWarning, match=r"policy\.depth = 1, but 'ppo' has 2"):
+        config = new_config(TrainConfig, "exploit", ["num_players=3", "policy.depth=1"])
+    assert config.policy.depth == 2
 
 
 @pytest.mark.filterwarnings("error")

@@ -38,13 +38,10 @@ class ValueNetwork(AfterstateLayers):
             name: torch.tensor(each).float()
             for name, each in read_shipped("ppo", setting).tensors.items()
         }
-        width, critic = len(ppo["output"]), ppo["output"][:, 1:]
-        self.facts, self.boards, self.margins = (
-            nn.Parameter(ppo[name]) for name in ("facts", "boards", "margins")
+        self.facts, self.boards, self.margins, self.deeper, self.biases = (
+            nn.Parameter(ppo[name]) for name in ("facts", "boards", "margins", "deeper", "biases")
         )
-        # If `ppo` has one hidden layer, the second starts out as no change.
-        self.deeper = nn.Parameter(torch.cat([ppo["deeper"], torch.eye(width)[None]])[:1])
-        self.biases = nn.Parameter(torch.cat([ppo["biases"], torch.zeros(1, width)])[:2])
+        critic = ppo["output"][:, 1:]
         self.output = nn.Parameter(torch.cat([torch.zeros_like(critic), critic], 1))
 
     def forward(self, facts: Tensor, margins: Tensor) -> tuple[Tensor, Tensor]:

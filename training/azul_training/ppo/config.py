@@ -113,7 +113,9 @@ Reward = RewardConfig  # its name in the models that callbacks saved with versio
 class Ppo(ConfigSection):
     envs: Count = Field(256, description="games played at once")
     rollout: Count = Field(32, description="steps of each game between updates")
-    stagger: Whole = Field(0, description="steps over which the games' starts are spread")
+    stagger: Whole = Field(
+        0, description="steps of each env over which the games' starts are spread"
+    )
     minibatch: Annotated[Whole, Field(ge=2)] = Field(512, description="steps in a gradient step")
     epochs: Count = Field(1, description="passes over each rollout")
     learning_rate: Annotated[Real, Field(gt=0)] = Field(2e-3, description="at the start")
@@ -218,10 +220,14 @@ class TrainConfig(RunConfig):
         if start is not None and start.architecture["name"] in POLICY_KEYS:
             for key, value in start.architecture.items():
                 if key in self.policy.model_fields_set and getattr(self.policy, key) != value:
-                    raise AzulError(
+                    message = (
                         f"The config has policy.{key} = {quote(getattr(self.policy, key))}, "
                         f"but {quote(self.start_from)} has {quote(value)}."
                     )
+                    # A release may ship a deeper `ppo` than the config was written for.
+                    if key != "depth" or not is_shipped(str(self.start_from)):
+                        raise AzulError(message)
+                    warnings.warn(f"{message} The run takes that.", stacklevel=2)
             config = self.changed({"policy": dict(start.architecture)})
         for key in ("learning_rate", "final_learning_rate"):
             if (rate := getattr(config.ppo, key)) >= 1:
@@ -244,6 +250,8 @@ class TrainConfig(RunConfig):
                 yield key, f"the policy {owner!r}, and this run's is {quote(name)}"
         if self.ppo.stagger and name in (MOVES, "mlp"):
             yield "ppo.stagger", "our own update, not MaskablePPO's"
+        elif 0 < self.ppo.stagger <= self.ppo.rollout:
+            yield "ppo.stagger", "more steps than `ppo.rollout`"
         if self.positions_fraction < 1 and not self.positions:
             yield "positions_fraction", "runs that have `positions`"
         if self.snapshots != Snapshots() and not self.opponents.get(SNAPSHOTS):
