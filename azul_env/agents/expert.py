@@ -14,7 +14,7 @@ from azul_env.networks.packing import VALUE_ARCHITECTURE
 from azul_env.networks.value import CHANCES, pack_for_search
 from azul_env.rules.game import Game, states_of
 from azul_env.rules.move import Move
-from azul_env.rules.setting import Setting
+from azul_env.rules.setting import DRAFTS_PER_SOURCE, Setting
 from azul_env.rules.state import States, is_over, setting_of
 from azul_env.search.pruned_alpha_beta import PRUNED_SEARCH, search_pruned
 from azul_env.search.transposition import NO_MOVE
@@ -79,14 +79,19 @@ class Expert(Searcher):
             for move in (game.legal_moves() if moves is None else moves)
         }
         findings = self.search(states, list(actions.values()))
+        points = in_points(findings["value"].tolist())
+        places = {action: place for place, action in enumerate(findings["line"][:, 0].tolist())}
         assessments = {}
-        for finding, points in zip(findings, in_points(findings["value"].tolist()), strict=True):
-            action, *rest = finding["line"].tolist()
-            line = tuple(map(game.to_move, rest[: rest.index(NO_MOVE)]))
-            lead = float(finding["forecast"][game.current_player])
-            chances = _chances(finding, game.num_players)
-            assessments[action] = Assessment(points, chances, line, lead)
-        return {move: assessments[action] for move, action in actions.items()}
+        for move, action in actions.items():
+            finding = findings[places[action]]
+            line = _line_after(game.to_action(move), finding["line"].tolist())
+            assessments[move] = Assessment(
+                points[places[action]],
+                _chances(finding, game.num_players),
+                tuple(map(game.to_move, line)),
+                float(finding["forecast"][game.current_player]),
+            )
+        return assessments
 
     def search(self, states: States, wanted: Iterable[int] = ()) -> NDArray[np.void]:
         """Findings in an array of one state: for each wanted action, or else for the best.
@@ -115,6 +120,14 @@ EXPERTS: dict[str, Callable[..., Searcher]] = {VALUE_ARCHITECTURE: Expert, "valu
 
 def expert_for(checkpoint: Checkpoint, seed: int | None = None, **budget: float) -> Searcher:
     return EXPERTS[checkpoint.architecture["name"]](seed, checkpoint=checkpoint, **budget)
+
+
+def _line_after(action: int, line: list[int]) -> list[int]:
+    """The rest of a line. If it began at an identical factory, the two factories change places."""
+    searched, *rest = line[: line.index(NO_MOVE)]
+    shift = action - searched
+    shifts = {searched // DRAFTS_PER_SOURCE: shift, action // DRAFTS_PER_SOURCE: -shift}
+    return [each + shifts.get(each // DRAFTS_PER_SOURCE, 0) for each in rest]
 
 
 def _chances(finding: np.void, players: int) -> tuple[float, ...]:

@@ -111,6 +111,14 @@ def test_chances_sum_to_1_and_lines_are_legal(setting):
     assert np.flatnonzero(agent.win_chances(finished)).tolist() == list(finished.winners)
 
 
+@pytest.mark.parametrize("scores", ["0 | 0", "0 | 0 | 0"])
+def test_a_line_after_the_second_of_two_identical_factories_takes_from_the_first(scores):
+    game = Game.from_text(f"BBBB/BBBB | {scores}")
+    found = load_agent("expert:nodes=5000").assess(game)
+    lines = {str(move): [str(each)[:2] for each in found[move].line] for move in found}
+    assert (lines["1B4"], lines["2B4"]) == (["2B"], ["1B"])
+
+
 @pytest.mark.parametrize("setting", [Setting(), Setting(3, "grey")], ids=str)
 def test_a_large_lead_is_a_near_certain_win(setting):
     for seat in range(setting.num_players):
