@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 from subprocess import Popen
-from typing import Any
 
 from azul_env import Game, Move, evaluate
+from azul_env.arena.results import Report
 from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 from benchmarks.installs import TODAY, Install, first_release, last_release, last_weights
@@ -21,8 +21,6 @@ for line in sys.stdin:
     game = azul_env.Game.from_dict(json.loads(line))
     print(game.to_action(expert.act(game)), flush=True)
 """
-
-Report = dict[str, Any]
 
 
 def last_ppo() -> Iterator[Check]:
