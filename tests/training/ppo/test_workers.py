@@ -62,8 +62,10 @@ class FewerEpochs(BaseCallback):
         return True
 
 
-def test_a_seed_and_a_worker_count_repeat_a_run_that_has_the_updates_of_one_worker():
-    changes, callback = WITH_SNAPSHOTS | {"steps": 6 * STRIDE}, FewerEpochs()
+@pytest.mark.parametrize("optimiser", ["adam", "soap"])
+def test_a_seed_and_a_worker_count_repeat_a_run_that_has_the_updates_of_one_worker(optimiser):
+    changes = WITH_SNAPSHOTS | {"steps": 6 * STRIDE, "optimiser": optimiser}
+    callback = FewerEpochs()
     train_tiny("first", changes, jobs=2, callback=callback)
     train_tiny("again", changes, jobs=2, callback=FewerEpochs())
     train_tiny("alone", changes, callback=FewerEpochs())

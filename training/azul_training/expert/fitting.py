@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from azul_env.support.errors import AzulError
 from azul_training.expert.config import Stage
 from azul_training.networks.value import Examples, ValueNetwork
 from azul_training.runs.soap import WEIGHT_DECAY, Soap
+from azul_training.runs.torch_glue import refuse_broken_steps
 
 
 def fit(
@@ -28,6 +28,7 @@ def fit(
         if optimiser_name == "soap"
         else torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
     )
+    refuse_broken_steps(optimiser)
     for epoch in range(stage.epochs):
         order, squares = rng.permutation(size), 0.0
         for start in range(0, size, network.batch):
@@ -44,8 +45,6 @@ def fit(
             loss, error = network.losses(
                 {name: each.take(batch, 0) for name, each in examples.items()}
             )
-            if not loss.isfinite():
-                raise AzulError("The loss stopped being finite. Try a lower learning_rate.")
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

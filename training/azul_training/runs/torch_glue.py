@@ -17,13 +17,13 @@ class DivergenceError(AzulError):
 
 
 def refuse_broken_steps(optimizer: torch.optim.Optimizer) -> None:
-    """From now on, a gradient that is not finite raises before it can spoil the weights."""
+    """From now on, a gradient whose square is not finite raises before it can spoil the weights."""
 
     def check(*_: Any) -> None:
         weights = (each for group in optimizer.param_groups for each in group["params"])
-        sums = [each.grad.sum() for each in weights if each.grad is not None]
-        if not torch.stack(sums).isfinite().all():
-            raise DivergenceError
+        norms = [each.grad.norm() for each in weights if each.grad is not None]
+        if not torch.stack(norms).isfinite().all():
+            raise DivergenceError("The loss stopped being finite. Try a lower learning_rate.")
 
     optimizer.register_step_pre_hook(check)
 
