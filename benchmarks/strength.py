@@ -10,7 +10,7 @@ from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 from benchmarks.installs import TODAY, Install, first_release, last_release, last_weights
 
-SEED = 2026
+PPO_SEED, EXPERT_SEED = 2026, 2028  # no network was chosen on these
 PPO_GAMES, PPO_TARGETS = 4000, {2: 0.62, 3: 0.41, 4: 0.33}  # by the number of players
 EXPERT_GAMES, EXPERT_TARGETS = 1000, {2: 0.56, 3: 0.37, 4: 0.28}
 NODES, TRIAL_GAMES = 10_000, 24
@@ -26,7 +26,7 @@ for line in sys.stdin:
 def last_ppo() -> Iterator[Check]:
     """The old weights play on today's code, which gives the same moves."""
     for setting in SETTINGS:
-        report = _play("ppo", last_weights("ppo", setting), setting, PPO_GAMES)
+        report = _play("ppo", last_weights("ppo", setting), setting, PPO_GAMES, PPO_SEED)
         name = f"ppo, {setting}, against the last release's"
         yield _score(name, report, PPO_TARGETS[setting.num_players])
         yield Check(f"{name}: a move", _time_ratio(report), "×", at_most=2)
@@ -58,12 +58,12 @@ def _play_experts(new: str, old: str, release: Install, setting: Setting, games:
     with TODAY.start("-c", _SERVING, new) as ours, release.start("-c", _SERVING, old) as theirs:
         experts = _Remote(ours), _Remote(theirs)
         for expert in experts:  # so that starting and compiling are not timed
-            expert.act(Game(*setting, seed=SEED))
-        return _play(*experts, setting, games)
+            expert.act(Game(*setting, seed=EXPERT_SEED))
+        return _play(*experts, setting, games, EXPERT_SEED)
 
 
-def _play(new: object, old: object, setting: Setting, games: int) -> Report:
-    return evaluate(new, old, games, seed=SEED, progress=False, **setting._asdict()).to_dict()
+def _play(new: object, old: object, setting: Setting, games: int, seed: int) -> Report:
+    return evaluate(new, old, games, seed=seed, progress=False, **setting._asdict()).to_dict()
 
 
 def _score(name: str, report: Report, target: float) -> Check:

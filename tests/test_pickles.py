@@ -20,13 +20,21 @@ NEXT = {
     for path in sorted(STORED.glob("*/next.json"))
     for name, played in json.loads(path.read_text()).items()
 }
+# These hold no weights, so they play with the ones that are shipped now, as their specs do.
+SHIPPED = {
+    "version-1/agent-ppo": "ppo",
+    "version-2/agent-ppo": "ppo",
+    "7ce0d95/agent-expert": "expert:nodes=300",
+    "7ce0d95/agent-level-expert": "level:6",
+    "version-2/agent-expert": "expert:nodes=50",
+}
 
 
 def load(name):
     return pickle.loads((STORED / f"{name}.pickle").read_bytes())
 
 
-@pytest.mark.parametrize("name", NEXT)
+@pytest.mark.parametrize("name", [name for name in NEXT if name not in SHIPPED])
 def test_a_stored_object_plays_on(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert play_on(load(name)) == NEXT[name]
@@ -83,9 +91,9 @@ def test_a_later_releases_pickle_is_refused(monkeypatch):
         pickle.loads(pickled)
 
 
-@pytest.mark.parametrize("folder", ["version-1", "version-2"])
-def test_a_stored_ppo_plays_with_the_weights_that_are_shipped_now(folder):
-    assert play_on(load(f"{folder}/agent-ppo")) == play_on(load_agent("ppo"))
+@pytest.mark.parametrize(("name", "spec"), SHIPPED.items())
+def test_a_stored_shipped_agent_plays_with_todays_weights(name, spec):
+    assert play_on(load(name)) == play_on(load_agent(spec))
 
 
 def test_the_version_that_is_written_has_stored_samples():
