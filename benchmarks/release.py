@@ -41,7 +41,7 @@ def release() -> Iterator[Check]:
         yield check("copy, play, observe and mask on Games", "search", *SETTINGS[0])
         for players in (2, 4):
             yield check(f"search, {players} players", "moves", "search:nodes=10000", players)
-            # The same network on both sides. `last_ppo` and `last_expert` time the shipped ones.
+            # Both sides get the old networks, but `expert`'s prior is each side's own `ppo`.
             for agent, budget in (("ppo", ""), ("expert", ":nodes=2000")):
                 spec = f"{installs.last_weights(agent, Setting(players))}{budget}"
                 yield check(f"{agent}'s code, {players} players", "moves", spec, players)

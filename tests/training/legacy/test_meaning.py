@@ -67,7 +67,7 @@ def test_a_config_that_means_moves_without_naming_it_says_so(source, changes, ca
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["mlp", "moves", "afterstate"])
+@pytest.mark.parametrize("name", ["mlp", "moves", "afterstate", "board"])
 @pytest.mark.parametrize("preset", ["strong", "strong-3p-grey", "quick", "mlp", "moves"])
 def test_a_preset_with_another_policy_warns_of_no_key_that_the_user_never_set(preset, name):
     assert new_config(TrainConfig, preset, {"policy.name": name}).policy.name == name

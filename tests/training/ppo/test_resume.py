@@ -190,6 +190,9 @@ def test_an_older_releases_run_resumes_by_the_name_of_a_preset_that_has_changed(
     assert logged_steps("runs/strong")[-1] == 640
     with pytest.raises(AzulError, match=r"has ppo\.clip = 0\.2"):
         train("strong", overrides={"ppo.clip": 0.3}, resume=True)
+    for unrelated in ("strong-4p-grey", "mlp", "expert"):
+        with pytest.raises(AzulError, match=r"cannot resume with|`azul expert`"):
+            train(unrelated, "runs/strong", resume=True)
 
     train_tiny()
     with pytest.raises(AzulError, match="cannot resume with"):

@@ -81,7 +81,7 @@ def test_dotted_keys_and_nested_ones_mean_the_same_and_keep_the_rest_of_a_sectio
     assert nested == load_config(TrainConfig, "strong", "ppo.envs=64")
     assert nested.ppo.minibatch == load_config(TrainConfig, "strong").ppo.minibatch != 512
     stages = load_config(ExpertConfig, "expert", ["stages.1.games=2"]).stages
-    assert [stage.games for stage in stages[:2]] == [4000, 2]
+    assert [stage.games for stage in stages[:2]] == [6000, 2]
 
 
 @pytest.mark.parametrize("in_file", ["reach", "td_lambda"])
@@ -199,6 +199,11 @@ def test_a_config_written_for_a_shallower_ppo_takes_the_depth_of_the_shipped_one
     with pytest.warns(UserWarning, match=r"policy\.depth = 1, but 'ppo' has 2"):
         config = new_config(TrainConfig, "exploit", ["num_players=3", "policy.depth=1"])
     assert config.policy.depth == 2
+
+
+def test_a_rate_that_would_spoil_the_shipped_ppo_gets_a_warning():
+    with pytest.warns(UserWarning, match="of 0.002, the shipped `ppo` first gets much weaker"):
+        new_config(TrainConfig, "quick", "start_from=ppo")
 
 
 @pytest.mark.filterwarnings("error")

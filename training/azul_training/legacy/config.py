@@ -52,6 +52,8 @@ def meaning_of(source: Source, changes: Mapping[str, Any]) -> Meaning:
         values = read_values(namesake)
     if preset and name != _policy_in(values).get("name", MOVES):
         values.pop("policy", None)  # the preset's sizes are those of another policy
+        if ":" not in name:  # only a user's network might read facts too
+            values.get("ppo", {}).pop("rare_move", None)
     implied = {"policy.name": name} | (STOCK_DEFAULTS if is_stock else {})
     return Meaning(
         merged(TrainConfig, values, changes), implied, warning and f"{warning} {_ADVICE}"

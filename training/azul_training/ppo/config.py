@@ -44,6 +44,7 @@ POLICY_KEYS = {  # of the config's `policy`: what a checkpoint stores to rebuild
     MOVES: ("trunk", "head", "lookahead"),
 }
 _MOST_BUFFER_BYTES = 64 << 30
+_HARMFUL_TO_PPO = 5e-4  # a learning rate that undoes much of what the shipped network has learnt
 
 Width = Annotated[Count, Field(le=8192)]
 Lanes = Annotated[Width, Field(multiple_of=LANES)]
@@ -227,8 +228,15 @@ class TrainConfig(RunConfig):
                     # A release may ship a deeper `ppo` than the config was written for.
                     if key != "depth" or not is_shipped(str(self.start_from)):
                         raise AzulError(message)
-                    warnings.warn(f"{message} The run takes that.", stacklevel=2)
+                    warnings.warn(f"{message} The run takes its depth.", stacklevel=2)
             config = self.changed({"policy": dict(start.architecture)})
+        is_from_ppo = is_shipped(str(self.start_from)) and config.policy.name == AFTERSTATE
+        if is_from_ppo and config.ppo.learning_rate >= _HARMFUL_TO_PPO:
+            warnings.warn(
+                f"At a ppo.learning_rate of {config.ppo.learning_rate:g}, the shipped `ppo` first "
+                "gets much weaker. To fine-tune it, try 1e-4 with `optimiser: soap`.",
+                stacklevel=2,
+            )
         for key in ("learning_rate", "final_learning_rate"):
             if (rate := getattr(config.ppo, key)) >= 1:
                 message = f"ppo.{key} is {rate:g}. Is a minus sign missing, as in 3e-4?"

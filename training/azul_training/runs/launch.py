@@ -125,10 +125,10 @@ def plan_launch(
         try:
             return _resumed(kind, source, folder, changes, allow_code)
         except AzulError:
-            if not (source and config_files.preset_named(source) and _is_of_other_release(folder)):
+            if not (source and _is_of_other_release(folder) and _is_alike(kind, source, folder)):
                 raise
         launch = _resumed(kind, None, folder, changes, allow_code)
-        message = "This run began with another release's preset, and keeps its own config."
+        message = "This run of another release differs from the preset, and keeps its own config."
         warnings.warn(message, stacklevel=2)
         return launch
     if source is None:
@@ -164,6 +164,15 @@ def _is_of_other_release(folder: Path) -> bool:
         case [{"versions": {"azul-env": str(version)}}, *_]:
             return version != __version__
     return False
+
+
+def _is_alike(kind: type[Config], source: Source, folder: Path) -> bool:
+    """Whether it names a preset for the run's setting and policy, which no release changes."""
+    if not config_files.preset_named(source):
+        return False
+    given, implied, _ = kind.meaning_of(source, _read_record(folder)["overrides"])
+    preset, stored = load_config(kind, implied, given), load_config(kind, folder / CONFIG)
+    return (preset.setting, preset.identity()) == (stored.setting, stored.identity())
 
 
 def _check_trusted(code: set[str], allow_code: bool) -> None:
