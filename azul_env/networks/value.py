@@ -1,7 +1,8 @@
 """What `expert` asks of its two networks: `ppo`'s advice, and the value network's forecast.
 
 Both are laid out as the `afterstate` policy is. Each works a position out from the last one that it
-met, by the facts that differ. The arithmetic gives the same bits on any machine.
+met, by the facts that differ. The arithmetic gives the same bits on any machine. Casts to float64
+make uncompiled code round as compiled code does.
 """
 
 import functools
@@ -118,9 +119,10 @@ def forecast(
     _forward(network, work["last_met"][chooser], seen, players, outputs)
 
     copy_vector(out, ZEROS, OUTPUTS)
-    mean, top, total = 0.0, outputs[CHANCES], 0.0
+    mean, top, total = np.float64(0), outputs[CHANCES], np.float64(0)
     for seat in range(players):
-        mean, top = mean + outputs[seat] / players, max(top, outputs[CHANCES + seat])
+        mean += np.float64(outputs[seat]) / players
+        top = max(top, outputs[CHANCES + seat])
     for seat in range(players):
         outputs[CHANCES + seat] = exp_below_zero(outputs[CHANCES + seat] - top)
         total += outputs[CHANCES + seat]
@@ -144,7 +146,7 @@ def final_forecast(state: State, out: Forecast) -> None:
 @inlined
 def exp_below_zero(power: float) -> float:
     """`exp` to three digits. The system's own differs between machines in its last bit."""
-    step = max(power, -60.0) / 256
+    step = max(np.float64(power), -60.0) / 256
     result = 1 + step + step * step / 2
     for _ in range(8):
         result *= result

@@ -92,7 +92,7 @@ def final_value(state: State, me: int) -> int:
 @inlined
 def value_for(seen: Forecast, player: int, players: int, is_proved: bool) -> int:
     """A forecast's margin, with a bonus for the result. A proved win or loss is beyond them all."""
-    chance = seen[CHANCES + player]
+    chance = np.float64(seen[CHANCES + player])
     points = seen[player] + lead_over_others(chance, 1, players, WIN_BONUS / POINT)
     value = wide(POINT * max(-_MOST_POINTS, min(points, _MOST_POINTS)))
     if is_proved:
