@@ -40,9 +40,9 @@ def release() -> Iterator[Check]:
         yield check("copy, legal_moves and play on Game", "game")
         yield check("copy, play, observe and mask on Games", "search", *SETTINGS[0])
         for players in (2, 4):
-            yield check(f"search, {players} players", "moves", "search:nodes=10000", players)
-            # Both sides get the old networks, but `expert`'s prior is each side's own `ppo`.
-            for agent, budget in (("ppo", ""), ("expert", ":nodes=2000")):
-                spec = f"{installs.last_weights(agent, Setting(players))}{budget}"
-                yield check(f"{agent}'s code, {players} players", "moves", spec, players)
+            for spec in ("search:nodes=10000", "expert:nodes=2000"):
+                yield check(f"{spec}, {players} players", "moves", spec, players)
+            # The same network on both sides. `last_ppo` limits the time of a larger one.
+            old_ppo = installs.last_weights("ppo", Setting(players))
+            yield check(f"ppo's code, {players} players", "moves", old_ppo, players)
         yield check("training with quick", "training", "quick")

@@ -10,7 +10,7 @@ from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 from benchmarks.installs import TODAY, Install, first_release, last_release, last_weights
 
-PPO_SEED, EXPERT_SEED = 2026, 2028  # no network was chosen on these
+PPO_SEED, EXPERT_SEED = 2026, 2028  # no shipped network was tuned on these
 PPO_GAMES, PPO_TARGETS = 4000, {2: 0.62, 3: 0.41, 4: 0.33}  # by the number of players
 EXPERT_GAMES, EXPERT_TARGETS = 1000, {2: 0.56, 3: 0.37, 4: 0.28}
 NODES, TRIAL_GAMES = 10_000, 24
