@@ -1,4 +1,5 @@
 # The value network of the shipped `expert` for two players on the coloured wall.
+# Two stages are repeated to make seven, since scripts name them by number: `--set stages.6.games=N`.
 num_players: 2
 wall: coloured
 optimiser: soap
@@ -14,17 +15,20 @@ stages:
     match_games: 0
   - &main
     <<: *first
-    generations: 10
+    generations: 5
     explorers: {random: 0.05, "ppo:temperature=3": 0.1}
     td_lambda: 0.9
     learning_rate: 5e-4
+  - *main
   # `ppo` builds its wall in one style, so the network has yet to learn what the others are worth.
-  - <<: *main
-    generations: 2
+  - &taught
+    <<: *main
+    generations: 1
     nodes: 300
     teacher: true
     explorers: {random: 0.03, ppo: 0.2}
     td_lambda: 0.8
+  - *taught
   - &own
     <<: *main
     generations: 4

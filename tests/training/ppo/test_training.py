@@ -102,6 +102,15 @@ def test_a_run_starts_from_a_checkpoint_with_its_architecture():
         train_tiny("other", changes | {"start_from": "run", "num_players": 3})
 
 
+@pytest.mark.parametrize(
+    "policy", [{"name": "mlp"}, {"name": "policy.py:Narrow", "options": {"width": 4}}]
+)
+def test_the_stock_update_warns_that_it_does_not_stagger(policy):
+    Path("policy.py").write_text(MY_POLICY)
+    with pytest.warns(UserWarning, match=r"^ppo\.stagger has no effect"):
+        train_tiny(overrides={"policy": policy, "ppo.stagger": 48})
+
+
 def test_a_users_policy_trains_and_is_imported_again_only_if_allowed(azul):
     Path("policy.py").write_text(MY_POLICY)
     mine = {"name": "policy.py:Narrow", "options": {"width": 4}}

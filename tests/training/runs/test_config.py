@@ -47,6 +47,12 @@ def test_the_presets_load_and_cover_every_setting():
     assert tuple(configs[f"{n}p-{wall}"].setting for n, wall in SETTINGS) == tuple(SETTINGS)
 
 
+@pytest.mark.parametrize("preset", sorted(EXPERTS))
+def test_the_last_stage_of_a_released_preset_can_still_be_set(preset):
+    last = 6 if preset == "expert" else 2
+    assert new_config(ExpertConfig, preset, f"stages.{last}.games=7").stages[last].games == 7
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -187,8 +193,7 @@ def test_a_section_whose_keys_are_all_commented_out_is_empty():
 @pytest.mark.parametrize(
     ("preset", "change"),
     [("mlp", "policy.trunk=512"), ("moves", "policy.width=128"), ("moves", "ppo.rare_move=0"),
-     ("quick", "precision=float32"), ("quick", "snapshots.keep=2"), ("mlp", "ppo.stagger=64"),
-     ("quick", "ppo.stagger=32")],
+     ("quick", "precision=float32"), ("quick", "snapshots.keep=2"), ("quick", "ppo.stagger=32")],
 )  # fmt: skip
 def test_a_key_that_has_no_effect_gets_a_warning(preset, change):
     with pytest.warns(UserWarning, match=rf"^{re.split('[.=]', change)[0]}[\w.]* has no effect"):

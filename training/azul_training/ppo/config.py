@@ -218,6 +218,7 @@ class TrainConfig(RunConfig):
     def completed(self) -> Self:
         """With a built-in starting checkpoint's architecture. It warns of likely slips."""
         config, start = self, self.starting_checkpoint()
+        is_from_ppo = self.start_from is not None and is_shipped(self.start_from)
         if start is not None and start.architecture["name"] in POLICY_KEYS:
             for key, value in start.architecture.items():
                 if key in self.policy.model_fields_set and getattr(self.policy, key) != value:
@@ -226,12 +227,12 @@ class TrainConfig(RunConfig):
                         f"but {quote(self.start_from)} has {quote(value)}."
                     )
                     # A release may ship a deeper `ppo` than the config was written for.
-                    if key != "depth" or not is_shipped(str(self.start_from)):
+                    if key != "depth" or not is_from_ppo:
                         raise AzulError(message)
                     warnings.warn(f"{message} The run takes its depth.", stacklevel=2)
             config = self.changed({"policy": dict(start.architecture)})
-        is_from_ppo = is_shipped(str(self.start_from)) and config.policy.name == AFTERSTATE
-        if is_from_ppo and config.ppo.learning_rate >= _HARMFUL_TO_PPO:
+        is_too_fast = config.ppo.learning_rate >= _HARMFUL_TO_PPO
+        if is_from_ppo and config.policy.name == AFTERSTATE and is_too_fast:
             warnings.warn(
                 f"At a ppo.learning_rate of {config.ppo.learning_rate:g}, the shipped `ppo` first "
                 "gets much weaker. To fine-tune it, try 1e-4 with `optimiser: soap`.",
@@ -256,9 +257,7 @@ class TrainConfig(RunConfig):
             value, default = map(attrgetter(key), (self, TrainConfig()))
             if owner != name and value != default:
                 yield key, f"the policy {owner!r}, and this run's is {quote(name)}"
-        if self.ppo.stagger and name in (MOVES, "mlp"):
-            yield "ppo.stagger", "our own update, not MaskablePPO's"
-        elif 0 < self.ppo.stagger <= self.ppo.rollout:
+        if 0 < self.ppo.stagger <= self.ppo.rollout:
             yield "ppo.stagger", "more steps than `ppo.rollout`"
         if self.positions_fraction < 1 and not self.positions:
             yield "positions_fraction", "runs that have `positions`"

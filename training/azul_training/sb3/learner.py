@@ -1,6 +1,7 @@
 """MaskablePPO's own update, for seats that take turns. It trains sb3-contrib's kind of policy."""
 
 import math
+import warnings
 from typing import Any, cast
 
 import numpy as np
@@ -32,6 +33,9 @@ class StockPPO:
                 f"ppo.rollout is {length}, but in self-play with {players} players "
                 f"it takes {players + 1} steps for a seat to move twice."
             )
+        if config.ppo.stagger:
+            message = "ppo.stagger has no effect: it is for our own update, not MaskablePPO's."
+            warnings.warn(message, stacklevel=2)
         buffer = {"rollout_buffer_class": TurnsBuffer, "rollout_buffer_kwargs": {"env": games}}
         self.model = _TurnsModel(config, architecture, games, **buffer)
         self.network = policy = self.model.policy
