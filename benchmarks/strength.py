@@ -10,10 +10,10 @@ from azul_env.rules.setting import SETTINGS, Setting
 from benchmarks.check import Check
 from benchmarks.installs import TODAY, Install, first_release, last_release, last_weights
 
-PPO_SEED, EXPERT_SEED = 2026, 2028  # no shipped network was tuned on these
+PPO_SEED, EXPERT_SEED = 2026, 2029  # no shipped network was tuned on these
 PPO_GAMES, PPO_TARGETS = 4000, {2: 0.62, 3: 0.41, 4: 0.33}  # by the number of players
 EXPERT_GAMES, EXPERT_TARGETS = 1000, {2: 0.56, 3: 0.37, 4: 0.28}
-NODES, TRIAL_GAMES = 10_000, 24
+NODES, TRIAL_GAMES = 10_000, 96
 _SERVING = """
 import json, sys, azul_env
 expert = azul_env.load_agent(sys.argv[1])
@@ -57,8 +57,10 @@ def _play_experts(new: str, old: str, release: Install, setting: Setting, games:
     """Each plays on its own code, in a process of its own."""
     with TODAY.start("-c", _SERVING, new) as ours, release.start("-c", _SERVING, old) as theirs:
         experts = _Remote(ours), _Remote(theirs)
-        for expert in experts:  # so that starting and compiling are not timed
-            expert.act(Game(*setting, seed=EXPERT_SEED))
+        for expert in experts:  # a whole game, so that starting and compiling are not timed
+            game = Game(*setting, seed=EXPERT_SEED)
+            while not game.is_over:
+                game.play(expert.act(game))
         return _play(*experts, setting, games, EXPERT_SEED)
 
 
