@@ -32,11 +32,11 @@ from azul_env.search.values import CERTAIN, POINT, value_for
 
 _MOST_NODES = 1 << 21  # memory is only touched as the tree grows
 _PRIOR_GRAINS = 1 << 21
-_PRIOR_TEMPERATURE = 4  # `ppo` is too sure of itself to leave anything to search
+_PRIOR_TEMPERATURE = 8  # `ppo` is too sure of itself to leave anything to search
 _UNIFORM_PRIOR = 0.03
-_EXPLORATION = 6 * POINT
+_EXPLORATION = 8 * POINT
 _UNTRIED_LOSS = POINT
-_BACKUP_TEMPERATURE = 1.5 * POINT
+_BACKUP_TEMPERATURE = 6 * POINT
 
 # SOLVED: searched to the end of the round. PROVED: to the end of the game.
 _OPEN, _SOLVED, _PROVED = range(3)
