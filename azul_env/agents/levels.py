@@ -30,7 +30,7 @@ LEVELS = (
     Level("greedy"),
     Level("heuristic"),
     Level("search:nodes=200"),
-    Level("expert:nodes=1", 8),
+    Level("expert:nodes=1", 7),
     Level("expert:nodes=70"),
     Level("expert:nodes=700"),
     Level("expert"),

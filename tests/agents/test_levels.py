@@ -32,5 +32,10 @@ def test_a_level_beats_the_one_below(number):
     assert play_match(*specs, Setting(), games=30, seed=0, domain="test")[0].score > 0.5
 
 
+def test_level_5_errs_little_enough_to_beat_a_table_of_level_4_on_the_grey_wall():
+    match = play_match("level:5", "level:4", Setting(3, "grey"), games=300, seed=0, domain="test")
+    assert match[0].score > 0.37
+
+
 def test_the_top_level_is_expert():
     assert load_agent("level:8").act(Game(seed=1)) == load_agent("expert").act(Game(seed=1))
