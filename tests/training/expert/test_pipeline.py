@@ -1,5 +1,6 @@
 """The pipeline that trains the expert's value network."""
 
+import functools
 import shutil
 import signal
 from pathlib import Path
@@ -23,9 +24,10 @@ from azul_env.rules.game import states_of
 from azul_env.rules.setting import Setting
 from azul_env.search.values import POINT
 from azul_training.expert import pipeline, self_play
-from azul_training.expert.config import Stage
+from azul_training.expert.config import ExpertConfig, Stage
 from azul_training.legacy.value import LeadNetwork
 from azul_training.networks.value import ValueNetwork
+from azul_training.runs.launch import plan_launch
 from azul_training.runs.metrics import read_metrics
 from azul_training.runs.torch_glue import load_tensors
 from tests.playing import positions
@@ -194,6 +196,21 @@ def test_a_version_1_run_folder_takes_more_stages(azul):
     first, second = read_metrics(Path("run"))
     assert second["positions"] > first["positions"] + 40  # the stored games were fitted again
     assert latest().architecture == {"name": "value"}
+
+
+@pytest.mark.parametrize("source", ["expert-3p-grey", "two-stages.yaml"])
+@pytest.mark.parametrize("repeated", [(), ["stages.1.games=7"]])
+def test_a_run_with_a_later_stage_set_resumes_by_its_source(
+    source, repeated, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("two-stages.yaml").write_text(yaml.safe_dump({"stages": [STAGE, STAGE]}))
+    plan = functools.partial(plan_launch, ExpertConfig, source, "run", allow_code=False)
+    begun = plan(["stages.1.games=7"], resume=False)
+    with begun.claimed():
+        begun.record()
+    resumed = plan(repeated, resume=True)
+    assert (resumed.is_new, resumed.config) == (False, begun.config)
 
 
 def test_a_version_1_run_that_stopped_before_its_first_fit_keeps_its_games(azul):

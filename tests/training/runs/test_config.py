@@ -48,7 +48,7 @@ def test_the_presets_load_and_cover_every_setting():
 
 
 @pytest.mark.parametrize("preset", sorted(EXPERTS))
-def test_the_last_stage_of_a_released_preset_can_still_be_set(preset):
+def test_a_preset_still_has_every_stage_number_that_a_release_had(preset):
     last = 6 if preset == "expert" else 2
     assert new_config(ExpertConfig, preset, f"stages.{last}.games=7").stages[last].games == 7
 
@@ -206,9 +206,12 @@ def test_a_config_written_for_a_shallower_ppo_takes_the_depth_of_the_shipped_one
     assert config.policy.depth == 2
 
 
-def test_a_rate_that_would_spoil_the_shipped_ppo_gets_a_warning():
+@pytest.mark.parametrize(
+    ("preset", "change"), [("quick", "start_from=ppo"), ("exploit", "ppo.final_learning_rate=2e-3")]
+)
+def test_a_rate_that_would_spoil_the_shipped_ppo_gets_a_warning(preset, change):
     with pytest.warns(UserWarning, match="of 0.002, the shipped `ppo` first gets much weaker"):
-        new_config(TrainConfig, "quick", "start_from=ppo")
+        new_config(TrainConfig, preset, change)
 
 
 @pytest.mark.filterwarnings("error")

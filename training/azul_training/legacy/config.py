@@ -25,11 +25,11 @@ STOCK_DEFAULTS = {
 _ADVICE = "The policy `afterstate` learns far better: write `policy.name: afterstate`."
 
 
-def meaning_of(source: Source, changes: Mapping[str, Any]) -> Meaning:
+def meaning_of(source: Source, *changes: Mapping[str, Any]) -> Meaning:
     """Decide the policy, and with it the defaults and the file that a preset's name stands for."""
     values, preset = read_values(source), preset_named(source)
-    asked = merged(TrainConfig, values, changes)
-    by_user = _policy_in(merged(TrainConfig, changes) if preset else asked)
+    asked = merged(TrainConfig, values, *changes)
+    by_user = _policy_in(merged(TrainConfig, *changes) if preset else asked)
     keys_of_moves = [key for key in POLICY_KEYS[MOVES] if key in by_user]
     of_preset = _policy_in(values).get("name", AFTERSTATE)
     started = _policy_of_start(asked.get("start_from"))
@@ -56,7 +56,7 @@ def meaning_of(source: Source, changes: Mapping[str, Any]) -> Meaning:
             values.get("ppo", {}).pop("rare_move", None)
     implied = {"policy.name": name} | (STOCK_DEFAULTS if is_stock else {})
     return Meaning(
-        merged(TrainConfig, values, changes), implied, warning and f"{warning} {_ADVICE}"
+        merged(TrainConfig, values, *changes), implied, warning and f"{warning} {_ADVICE}"
     )
 
 

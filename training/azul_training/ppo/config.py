@@ -195,10 +195,10 @@ class TrainConfig(RunConfig):
         return {*filter(runs_code, specs), *own}
 
     @classmethod
-    def meaning_of(cls, source: Source, changes: Mapping[str, Any]) -> Meaning:
+    def meaning_of(cls, source: Source, *changes: Mapping[str, Any]) -> Meaning:
         from azul_training.legacy.config import meaning_of  # which imports this module
 
-        return meaning_of(source, changes)
+        return meaning_of(source, *changes)
 
     def identity(self) -> dict[str, Any]:
         return {"policy.name": self.policy.name}
@@ -231,11 +231,11 @@ class TrainConfig(RunConfig):
                         raise AzulError(message)
                     warnings.warn(f"{message} The run takes its depth.", stacklevel=2)
             config = self.changed({"policy": dict(start.architecture)})
-        is_too_fast = config.ppo.learning_rate >= _HARMFUL_TO_PPO
-        if is_from_ppo and config.policy.name == AFTERSTATE and is_too_fast:
+        top_rate = max(config.ppo.learning_rate, config.ppo.final_learning_rate)
+        if is_from_ppo and config.policy.name == AFTERSTATE and top_rate >= _HARMFUL_TO_PPO:
             warnings.warn(
-                f"At a ppo.learning_rate of {config.ppo.learning_rate:g}, the shipped `ppo` first "
-                "gets much weaker. To fine-tune it, try 1e-4 with `optimiser: soap`.",
+                f"At a learning rate of {top_rate:g}, the shipped `ppo` first gets much weaker. "
+                "To fine-tune it, try a ppo.learning_rate of 1e-4 with `optimiser: soap`.",
                 stacklevel=2,
             )
         for key in ("learning_rate", "final_learning_rate"):

@@ -109,9 +109,9 @@ class RunConfig(ConfigSection):
         return set()
 
     @classmethod
-    def meaning_of(cls, source: Source, changes: Mapping[str, Any]) -> Meaning:
-        """What a user asks for. This may import the code that they name."""
-        return Meaning(merged(cls, read_values(source), changes), {})
+    def meaning_of(cls, source: Source, *changes: Mapping[str, Any]) -> Meaning:
+        """What a user asks for, where later changes win. This may import the code they name."""
+        return Meaning(merged(cls, read_values(source), *changes), {})
 
     def identity(self) -> dict[str, Any]:
         """The overrides that make a source mean again what it meant when this run began."""

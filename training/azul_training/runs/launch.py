@@ -151,8 +151,7 @@ def _resumed(
         trusted = load_config(kind, implied, given).code()
     _check_trusted(stored.code() - trusted, allow_code)
     if source is not None:
-        as_begun = config_files.merged(kind, recorded, stored.identity(), changes)
-        asked = kind.meaning_of(source, as_begun).given
+        asked = kind.meaning_of(source, recorded, stored.identity(), changes).given
     config, overrides = stored.changed(asked), {**recorded, **changes}
     _check_same_run(stored.model_dump(), config.model_dump(), config.may_change_on_resume)
     _check_trusted(config.code() - trusted, allow_code)
