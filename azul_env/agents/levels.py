@@ -1,4 +1,4 @@
-"""`level:1` to `level:8`: opponents for people, about evenly spaced in strength.
+"""`level:1` to `level:8`: opponents for people, from the weakest to the strongest.
 
 A weak level sees less far, and takes any move that it thinks nearly as good as its best.
 So its mistakes are those of a careless player, and never a move drawn blindly.

@@ -33,7 +33,7 @@ def test_a_level_beats_the_one_below(number):
 
 
 def test_level_5_errs_little_enough_to_beat_a_table_of_level_4_on_the_grey_wall():
-    match = play_match("level:5", "level:4", Setting(3, "grey"), games=300, seed=0, domain="test")
+    match = play_match("level:5", "level:4", Setting(3, "grey"), games=600, seed=0, domain="test")
     assert match[0].score > 0.37
 
 
