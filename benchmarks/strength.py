@@ -57,10 +57,8 @@ def _play_experts(new: str, old: str, release: Install, setting: Setting, games:
     """Each plays on its own code, in a process of its own."""
     with TODAY.start("-c", _SERVING, new) as ours, release.start("-c", _SERVING, old) as theirs:
         experts = _Remote(ours), _Remote(theirs)
-        for expert in experts:  # a whole game, so that starting and compiling are not timed
-            game = Game(*setting, seed=EXPERT_SEED)
-            while not game.is_over:
-                game.play(expert.act(game))
+        # A few whole games first, so that starting and compiling are not timed.
+        _play(*experts, setting, setting.num_players, EXPERT_SEED)
         return _play(*experts, setting, games, EXPERT_SEED)
 
 
